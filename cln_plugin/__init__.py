@@ -1,0 +1,1 @@
+"""The plugin: everything but training. See docs/architecture.md."""

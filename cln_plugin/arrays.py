@@ -1,0 +1,19 @@
+"""Names for the kinds of array that are passed around."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Array = NDArray[Any]
+    Image = NDArray[np.float32]
+    Mask = NDArray[np.bool_]
+else:  # QGIS 3.22 on Windows and macOS has a NumPy without NDArray
+    Array = Image = Mask = np.ndarray
+
+
+def enlarge(array: Array, scale: int) -> Array:
+    """Each pixel as `scale` x `scale` equal pixels."""
+    return array.repeat(scale, axis=1).repeat(scale, axis=0)

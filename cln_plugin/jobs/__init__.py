@@ -1,0 +1,1 @@
+"""What the plugin does, as plain functions of an options dataclass and a feedback object."""

@@ -1,0 +1,44 @@
+"""A QGIS layer as plain data that a job can take to another thread."""
+
+from __future__ import annotations
+
+import math
+
+from qgis.core import QgsCoordinateReferenceSystem, QgsRasterLayer
+
+from ..errors import InputError
+from ..raster.source import Raster
+
+
+def raster_of(layer: QgsRasterLayer) -> Raster:
+    """The layer's source, with the CRS and nodata that the user set in its properties."""
+    if layer.providerType() != "gdal":
+        raise InputError(
+            f"{layer.name()} is a web or virtual layer, not a raster file. "
+            "Export it as a GeoTIFF first (Export > Save As)."
+        )
+    provider = layer.dataProvider()
+    numbers = range(1, layer.bandCount() + 1)
+    overridden = layer.crs().isValid() and layer.crs() != provider.crs()
+    wkt_variant = QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED_GDAL
+    return Raster(
+        layer.source(),
+        layer.name(),
+        crs=layer.crs().toWkt(wkt_variant) if overridden else "",
+        nodata_ranges={
+            number: [
+                (_bound(span.min(), -math.inf), _bound(span.max(), math.inf))
+                for span in provider.userNoDataValues(number)
+            ]
+            for number in numbers
+        },
+        nodata_switched_off=frozenset(
+            number
+            for number in numbers
+            if provider.sourceHasNoDataValue(number) and not provider.useSourceNoDataValue(number)
+        ),
+    )
+
+
+def _bound(value: float, unbounded: float) -> float:
+    return unbounded if math.isnan(value) else value

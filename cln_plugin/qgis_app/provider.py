@@ -1,0 +1,37 @@
+"""The plugin's entry in the Processing Toolbox."""
+
+from __future__ import annotations
+
+from qgis.core import QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+
+from .. import about
+from ..raster.output import EXTENSIONS
+from .algorithms.base import icon, tr
+from .algorithms.setup import SetupAlgorithm
+from .algorithms.superresolve import SuperResolveAlgorithm
+
+
+class Provider(QgsProcessingProvider):
+    def id(self) -> str:
+        return "cln"
+
+    def name(self) -> str:
+        return tr("Closed-loop super-resolution")
+
+    def versionInfo(self) -> str:
+        return about.version()
+
+    def icon(self) -> QIcon:
+        return icon()
+
+    def loadAlgorithms(self) -> None:
+        for algorithm in (SuperResolveAlgorithm, SetupAlgorithm):
+            self.addAlgorithm(algorithm())
+
+    def supportedOutputRasterLayerExtensions(self) -> list[str]:
+        return list(EXTENSIONS)
+
+    def supportedOutputRasterLayerFormatAndExtensions(self) -> list[tuple[str, str]]:
+        """What QGIS 4 asks instead."""
+        return [("GTiff", extension) for extension in EXTENSIONS]

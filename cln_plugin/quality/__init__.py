@@ -1,0 +1,1 @@
+"""Runs in the child: comparing one image with another."""

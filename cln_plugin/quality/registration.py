@@ -1,0 +1,174 @@
+"""Bring a fine image into line with a coarse one of the same ground, in place and brightness.
+
+Two acquisitions differ by a shift, by units and by the light of the day. Left in, those are what
+a network learns. Images are float32 with NaN for missing pixels.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ..arrays import Array, Image, Mask, enlarge
+from ..errors import PairError
+from ..holes import fill_holes, grow
+from . import cubic
+
+# Lengths are in coarse pixels.
+SEARCH = 3
+SENSOR_BLUR = 0.45
+SLOW_BLUR = 2.5
+MIN_PIXELS = 256
+MIN_AGREEMENT = 0.6
+CHANGE_THRESHOLD = 4.0
+
+
+@dataclass(frozen=True)
+class Match:
+    """The fine image as the coarse sensor's day and grid would have had it."""
+
+    fine: Image
+    shift: tuple[float, float]  # rows and columns by which it was moved, in fine pixels
+    gain: float
+    agreement: float  # correlation of the two images' detail
+
+
+def match(coarse: Image, fine: Image) -> Match:
+    """Register and match `fine`, blanking ground that changed. Raises PairError if they differ."""
+    scale = fine.shape[0] // coarse.shape[0]
+    shift, agreement = find_shift(coarse, fine)
+    if agreement < MIN_AGREEMENT:
+        raise PairError(
+            f"their detail correlates at {agreement:.2f}, and {MIN_AGREEMENT} is needed"
+        )
+    moved = translate(fine - _level(fine), shift)
+    seen = _at_centres(smooth(moved, SENSOR_BLUR * scale), scale)
+    both = np.isfinite(coarse) & np.isfinite(seen)
+    if both.sum() < MIN_PIXELS:
+        raise PairError("too few pixels are clear in both")
+    level = _level(coarse)
+    observed, seen = (np.where(both, image, np.float32("nan")) for image in (coarse - level, seen))
+
+    gain = _contrast(observed) / _contrast(seen)
+    difference = observed - gain * seen
+    changed = _outliers(difference - smooth(difference, SLOW_BLUR), _detail(observed))
+    slow = smooth(np.where(changed, np.float32("nan"), difference), SLOW_BLUR)
+    usable = np.isfinite(slow)
+    matched = gain * moved + cubic.upsample(fill_holes(slow, usable, cubic.REACH), scale) + level
+    matched[~enlarge(usable, scale)] = np.nan
+    return Match(matched, shift, gain, agreement)
+
+
+def find_shift(coarse: Image, fine: Image) -> tuple[tuple[float, float], float]:
+    """The move that lays `fine` on `coarse`, in fine pixels, and their correlation after it."""
+    scale = fine.shape[0] // coarse.shape[0]
+    reach = SEARCH * scale
+    wanted = _detail(coarse - _level(coarse))
+    seen = np.pad(smooth(fine - _level(fine), SENSOR_BLUR * scale), reach, constant_values=np.nan)
+    # Every whole shift is one of these samplings, moved by whole coarse pixels.
+    phases = {
+        (row, column): _detail(_at_centres(np.roll(seen, (row, column), (0, 1)), scale))
+        for row in range(scale)
+        for column in range(scale)
+    }
+    scores: dict[tuple[int, int], float] = {}
+
+    def score(shift: tuple[int, int]) -> float:
+        if shift not in scores:
+            (down, row), (right, column) = divmod(shift[0], scale), divmod(shift[1], scale)
+            moved = phases[row, column][SEARCH - down :, SEARCH - right :]
+            scores[shift] = _correlation(wanted, moved[: len(wanted), : wanted.shape[1]])
+        return scores[shift]
+
+    whole = range(scale - reach, reach, scale)
+    best = max(((y, x) for y in whole for x in whole), key=score)
+    if np.isinf(score(best)):
+        raise PairError("too few pixels are clear and show detail in both")
+    while True:
+        if max(map(abs, best)) == reach:
+            raise PairError(f"they do not line up within {SEARCH} coarse pixels")
+        around = [(best[0] + y, best[1] + x) for y in (-1, 0, 1) for x in (-1, 0, 1)]
+        if score(max(around, key=score)) <= score(best):
+            break
+        best = max(around, key=score)
+    dy, dx = _summit(np.reshape([score(shift) for shift in around], (3, 3)))
+    return (best[0] + dy, best[1] + dx), score(best)
+
+
+def translate(image: Image, shift: tuple[float, float]) -> Image:
+    """Move an image by rows and columns with a Lanczos kernel, which keeps its sharpness."""
+    valid = np.isfinite(image)
+    moved = fill_holes(image, valid, 4)
+    for axis, distance in enumerate(shift):
+        whole = round(distance)
+        taps = np.arange(-4, 5) + distance - whole
+        kernel = np.sinc(taps) * np.sinc(taps / 4.5)
+        moved = ndimage.correlate1d(moved, kernel / kernel.sum(), axis, mode="nearest")
+        moved, valid = np.roll(moved, whole, axis), np.roll(valid, whole, axis)
+        wrapped = slice(0, whole) if whole >= 0 else slice(whole, None)
+        valid.swapaxes(0, axis)[wrapped] = False
+    return np.where(valid, moved, np.float32("nan"))
+
+
+def smooth(image: Image, sigma: float) -> Image:
+    """A Gaussian blur of the valid pixels alone. Holes stay holes."""
+    valid = np.isfinite(image)
+    if valid.all():
+        return np.asarray(ndimage.gaussian_filter(image, sigma, truncate=3))
+    total = ndimage.gaussian_filter(np.where(valid, image, np.float32(0)), sigma, truncate=3)
+    weight = ndimage.gaussian_filter(valid.astype(np.float32), sigma, truncate=3)
+    return np.asarray(total / np.where(valid, weight, np.float32("nan")))
+
+
+def _level(image: Image) -> np.float32:
+    values = image[np.isfinite(image)]
+    return np.float32(values.mean(dtype=np.float64) if values.size else 0)
+
+
+def _at_centres(image: Image, scale: int) -> Image:
+    """Values at the coarse pixels' centres, which at an even scale lie between fine pixels."""
+    low, high = (scale - 1) // 2, scale // 2
+    rows = image[low::scale] + image[high::scale]
+    return (rows[:, low::scale] + rows[:, high::scale]) / np.float32(4)
+
+
+def _detail(image: Image) -> Image:
+    return image - smooth(image, SLOW_BLUR)
+
+
+def _contrast(image: Image) -> float:
+    """Spread at sizes that both sensors resolve, so that their blur does not pass for a gain."""
+    structure = smooth(image, 1.0) - smooth(image, 6.0)
+    return float(np.nanmean(np.abs(structure)))
+
+
+def _correlation(first: Image, second: Image) -> float:
+    both = np.isfinite(first + second)
+    first, second = first[both], second[both]
+    energy = float(first @ first) * float(second @ second)
+    if first.size < MIN_PIXELS or energy == 0:
+        return -np.inf
+    return float(first @ second / np.sqrt(energy))
+
+
+def _summit(scores: Array) -> tuple[float, float]:
+    """Where a quadratic through 3 x 3 scores peaks, relative to the middle one."""
+    if not np.isfinite(scores).all():
+        return 0.0, 0.0
+    slope = np.array([scores[2, 1] - scores[0, 1], scores[1, 2] - scores[1, 0]]) / 2
+    twist = (scores[2, 2] + scores[0, 0] - scores[0, 2] - scores[2, 0]) / 4
+    curvature = [[np.diff(scores[:, 1], 2)[0], twist], [twist, np.diff(scores[1], 2)[0]]]
+    dy, dx = np.clip(np.linalg.lstsq(curvature, -slope, rcond=None)[0], -1, 1)
+    return float(dy), float(dx)
+
+
+def _outliers(difference: Image, detail: Image) -> Mask:
+    """Clouds and changed ground: where the images differ far more than they usually do.
+
+    Strong edges differ a little in any pair, so local contrast raises the bar.
+    """
+    local = smooth(np.abs(difference), 1.0)
+    usual = np.nanmedian(local) + 0.1 * smooth(np.abs(detail), 1.0)
+    return grow(local > CHANGE_THRESHOLD * usual)

@@ -1,0 +1,103 @@
+"""Where a raster's pixels lie on the ground."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from osgeo import gdal
+
+from ..errors import OptionError
+from ..window import Window
+from .gdal_errors import gdal_errors
+
+# Where QGIS draws a raster that has no georeferencing.
+UNREFERENCED = (0.0, 1.0, 0.0, 0.0, 0.0, -1.0)
+# QGIS rounds the extents that it writes; an edge this near a pixel's, in pixels, is on it.
+SNAP_TOLERANCE = 1e-3
+
+
+class Extent(NamedTuple):
+    xmin: float
+    ymin: float
+    xmax: float
+    ymax: float
+
+
+@dataclass(frozen=True)
+class Grid:
+    width: int
+    height: int
+    crs: str = ""  # WKT
+    transform: tuple[float, ...] | None = None
+    gcps: tuple[gdal.GCP, ...] = ()
+    rpc: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, dataset: gdal.Dataset, crs: str = "") -> Grid:
+        """The dataset's grid, in `crs` if the user overrode its own."""
+        transform = dataset.GetGeoTransform(can_return_null=True)
+        gcps = () if transform else tuple(dataset.GetGCPs())
+        rpc = dataset.GetMetadata("RPC") or {}
+        if not (transform or gcps or rpc):
+            transform = UNREFERENCED
+        crs = crs or (dataset.GetGCPProjection() if gcps else dataset.GetProjection())
+        return cls(dataset.RasterXSize, dataset.RasterYSize, crs, transform, gcps, rpc)
+
+    @property
+    def whole(self) -> Window:
+        return Window(0, 0, self.width, self.height)
+
+    def part(self, window: Window, scale: int = 1) -> Grid:
+        """The ground of `window`, with `scale` times the pixels each way."""
+        transform = None
+        if self.transform:
+            x, y = gdal.ApplyGeoTransform(self.transform, window.x, window.y)
+            _, a, b, _, c, d = self.transform
+            transform = (x, a / scale, b / scale, y, c / scale, d / scale)
+        gcps = tuple(
+            gdal.GCP(
+                *(point.GCPX, point.GCPY, point.GCPZ),
+                *((point.GCPPixel - window.x) * scale, (point.GCPLine - window.y) * scale),
+                *(point.Info, point.Id),
+            )
+            for point in self.gcps
+        )
+        rpc = dict(self.rpc)
+        for axis, start in (("SAMP", window.x), ("LINE", window.y)) if rpc else ():
+            offset, span = (float(rpc[f"{axis}_{key}"].split()[0]) for key in ("OFF", "SCALE"))
+            # RPCs count from the centre of the first pixel, not from its corner.
+            rpc[f"{axis}_OFF"] = repr((offset - start + 0.5) * scale - 0.5)
+            rpc[f"{axis}_SCALE"] = repr(span * scale)
+        _, _, width, height = window.scaled(scale)
+        return replace(self, width=width, height=height, transform=transform, gcps=gcps, rpc=rpc)
+
+    def describe_to(self, dataset: gdal.Dataset) -> None:
+        if self.gcps:
+            dataset.SetGCPs(list(self.gcps), self.crs)
+        elif self.transform:
+            dataset.SetGeoTransform(self.transform)
+            dataset.SetProjection(self.crs)
+        if self.rpc:
+            dataset.SetMetadata(self.rpc, "RPC")
+
+    def in_memory(self, bands: int = 0, data_type: int = gdal.GDT_Float32) -> gdal.Dataset:
+        dataset = gdal.GetDriverByName("MEM").Create("", self.width, self.height, bands, data_type)
+        self.describe_to(dataset)
+        return dataset
+
+    def window_over(self, extent: Extent) -> Window:
+        """The whole pixels that cover an extent given in the grid's own CRS."""
+        corners = [(x, y) for x in (extent.xmin, extent.xmax) for y in (extent.ymin, extent.ymax)]
+        cure = "Choose an extent that overlaps the raster, and check the extent's CRS."
+        with gdal_errors(OptionError, "The extent cannot be placed on the raster", cure):
+            pixels, _ = gdal.Transformer(self.in_memory(), None, []).TransformPoints(1, corners)
+        columns, rows, _ = zip(*pixels)
+        if all(map(math.isfinite, columns + rows)):
+            x, y = (math.floor(min(axis) + SNAP_TOLERANCE) for axis in (columns, rows))
+            right, bottom = (math.ceil(max(axis) - SNAP_TOLERANCE) for axis in (columns, rows))
+            window = Window(x, y, right - x, bottom - y).clipped(self.whole)
+            if window.width and window.height:
+                return window
+        raise OptionError(f"The extent covers no pixel of the raster. {cure}")

@@ -1,0 +1,1 @@
+"""The private environment and the child process that runs in it."""

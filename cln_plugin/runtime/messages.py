@@ -1,0 +1,64 @@
+"""What the two processes say to each other: a JSON header, then raw arrays. Nothing is pickled."""
+
+from __future__ import annotations
+
+import json
+import struct
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import ChildError
+
+# Anything that an interpreter prints as it starts comes before this line, and is skipped.
+GREETING = b"cln_superres child\n"
+HEADER_LENGTH = struct.Struct("<I")
+MAX_HEADER_BYTES = 2**24
+MAX_ARRAY_ITEMS = 2**28
+ARRAY_TYPES = ("float32", "bool")
+
+
+@dataclass(frozen=True)
+class Message:
+    kind: str
+    fields: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, Array] = field(default_factory=dict)
+
+
+def write_message(stream: IO[bytes], message: Message) -> None:
+    layout = {name: [array.dtype.name, array.shape] for name, array in message.arrays.items()}
+    header = json.dumps([message.kind, message.fields, layout]).encode()
+    stream.write(HEADER_LENGTH.pack(len(header)) + header)
+    for array in message.arrays.values():
+        stream.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    stream.flush()
+
+
+def read_message(stream: IO[bytes]) -> Message:
+    """The next message. Raises EOFError when the other side has gone."""
+    (length,) = HEADER_LENGTH.unpack(_read(stream, HEADER_LENGTH.size).tobytes())
+    try:
+        if length > MAX_HEADER_BYTES:
+            raise ValueError(f"a header of {length} bytes")
+        kind, fields, layout = json.loads(_read(stream, length).tobytes())
+        arrays = {}
+        for name, (dtype, shape) in layout.items():
+            items = np.prod(shape, dtype=np.float64)
+            if dtype not in ARRAY_TYPES or not 0 <= items <= MAX_ARRAY_ITEMS:
+                raise ValueError(f"an array of {dtype}, {shape}")
+            size = int(items) * np.dtype(dtype).itemsize
+            arrays[name] = _read(stream, size).view(dtype).reshape(shape)
+        return Message(str(kind), dict(fields), arrays)
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise ChildError(
+            f"The runtime sent a garbled message ({error}). Run 'Install runtime' to repair it."
+        ) from error
+
+
+def _read(stream: Any, size: int) -> Array:
+    data = np.empty(size, np.uint8)
+    if stream.readinto(data.data) < size:
+        raise EOFError
+    return data

@@ -1,0 +1,53 @@
+"""Which packages the runtime needs on this machine."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import sys
+
+from ..about import ROOT
+
+# The first NVIDIA drivers that run each CUDA.
+CUDA_13_DRIVER = 580
+CUDA_12_DRIVER = 525
+TORCH = "torch>=2.8,<=2.13.0"
+TORCH_BUILDS = "https://download.pytorch.org/whl/{}/torch/"
+
+
+def nvidia_driver() -> int | None:
+    """The major version of a working NVIDIA driver."""
+    program = shutil.which("nvidia-smi")
+    if program is None:
+        return None
+    query = [program, "--query-gpu=driver_version", "--format=csv,noheader"]
+    major = subprocess.run(query, capture_output=True, text=True, check=False).stdout.split(".")[0]
+    return int(major) if major.isdigit() else None
+
+
+def pip_arguments(
+    device: str, training: bool, driver: int | None, platform: str = sys.platform
+) -> list[str]:
+    """What to ask pip for, given the user's choices and the machine's NVIDIA driver."""
+    if device == "gpu" and driver is None and platform == "linux":
+        driver = CUDA_13_DRIVER  # as on a cluster's login node: the GPU is elsewhere
+    cuda = device != "cpu" and driver is not None and driver >= CUDA_12_DRIVER
+    cuda_13 = cuda and (driver or 0) >= CUDA_13_DRIVER
+    if cuda:
+        onnxruntime = f"onnxruntime-gpu[cuda,cudnn]>=1.19,<{'1.33' if cuda_13 else '1.27'}"
+    elif device != "cpu" and platform == "win32":
+        onnxruntime = "onnxruntime-directml>=1.19,<1.25"
+    else:
+        onnxruntime = "onnxruntime>=1.19,<1.33"  # on macOS this has CoreML
+    arguments = [onnxruntime, *_listed("inference")]
+    if training:
+        arguments += [TORCH, *_listed("training")]
+        if platform != "darwin":
+            build = "cu130" if cuda_13 else "cu126" if cuda else "cpu"
+            arguments += ["--find-links", TORCH_BUILDS.format(build)]
+    return arguments
+
+
+def _listed(name: str) -> list[str]:
+    lines = (ROOT / "resources" / "requirements" / f"{name}.txt").read_text("utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]

@@ -1,0 +1,42 @@
+"""A rectangle of pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+
+class Window(NamedTuple):
+    """The fields are in the order of GDAL's arguments."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    def grown(self, pixels: int) -> Window:
+        return Window(
+            self.x - pixels, self.y - pixels, self.width + 2 * pixels, self.height + 2 * pixels
+        )
+
+    def clipped(self, bounds: Window) -> Window:
+        x, y = max(self.x, bounds.x), max(self.y, bounds.y)
+        right = min(self.x + self.width, bounds.x + bounds.width)
+        bottom = min(self.y + self.height, bounds.y + bounds.height)
+        return Window(x, y, max(right - x, 0), max(bottom - y, 0))
+
+    def within(self, outer: Window) -> Window:
+        """The same pixels, counted from the corner of `outer`."""
+        return self._replace(x=self.x - outer.x, y=self.y - outer.y)
+
+    def scaled(self, scale: int) -> Window:
+        return Window(*(scale * length for length in self))
+
+    def split(self, size: int) -> Iterator[Window]:
+        for y in range(self.y, self.y + self.height, size):
+            for x in range(self.x, self.x + self.width, size):
+                yield Window(x, y, size, size).clipped(self)
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)

@@ -1,0 +1,1 @@
+"""Runs in the child: all that imports PyTorch."""
