@@ -4,8 +4,9 @@ from pathlib import Path
 
 from .about import ROOT
 
-MODELS = ("auto", "general")
+MODELS = ("auto", "general", "nir", "swir", "thermal")
 
 
 def bundled_model(name: str, scale: int) -> Path:
-    return ROOT / "models" / f"{'general' if name == 'auto' else name}_x{scale}.onnx"
+    """The model of that name or spectrum; `general` for any other."""
+    return ROOT / "models" / f"{name if name in MODELS[1:] else 'general'}_x{scale}.onnx"

@@ -42,16 +42,17 @@ class PrintedFeedback(Feedback):
 class Countdown:
     """Reports progress, and now and then the time left."""
 
-    def __init__(self, feedback: Feedback) -> None:
+    def __init__(self, feedback: Feedback, done_before: float = 0.0) -> None:
         self._feedback = feedback
+        self._done_before = done_before
         self._start = time.monotonic()
         self._next_estimate = 1.0
 
     def update(self, fraction: float) -> None:
         self._feedback.progress(fraction)
         elapsed = time.monotonic() - self._start
-        if elapsed >= self._next_estimate and 0 < fraction < 1:
-            left = elapsed * (1 - fraction) / fraction
+        if elapsed >= self._next_estimate and self._done_before < fraction < 1:
+            left = elapsed * (1 - fraction) / (fraction - self._done_before)
             self._feedback.status(f"About {duration(left)} left")
             # QGIS copies each status to the log, so a long run must not give thousands.
             self._next_estimate = elapsed + min(max(2.0, left / 10), 60.0)

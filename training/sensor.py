@@ -1,6 +1,6 @@
-"""Simulated sensors, which turn fine patches into the coarse ones that a real sensor would give.
+"""Sensors: what turns a fine patch into the coarse one that an instrument would have recorded.
 
-Lengths are in coarse pixels. Each sensor is separable: one matrix weighs rows, another columns.
+Lengths are in coarse pixels, and values in units of the scene's spread.
 """
 
 from __future__ import annotations
@@ -11,69 +11,114 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from ..cln_plugin.quality.cubic import keys_kernel
+from ..cln_plugin.resampling import cubic_kernel
 
 
 def bicubic(fine: Tensor, scale: int) -> Tensor:
     """The paper's degradation: antialiased bicubic reduction."""
 
     def weights(size: int) -> Tensor:
-        distance = _distances(torch.arange(size // scale) + 0.5, size, scale)
-        kernel = torch.from_numpy(keys_kernel(distance.numpy().astype(np.float64)))
-        return _normalised(kernel).to(fine)
+        distance = _distances(size // scale, size, scale, torch.device("cpu"))
+        return _normalised(torch.from_numpy(cubic_kernel(distance.numpy().astype(np.float64)))).to(fine)
 
-    return _sample(fine, weights(fine.shape[-2]), weights(fine.shape[-1]))
+    return weights(fine.shape[-2]) @ fine @ weights(fine.shape[-1]).T
+
+
+def blur_from_mtf(mtf: float) -> float:
+    """The Gaussian blur that leaves this share of the contrast at the Nyquist frequency."""
+    return math.sqrt(-2 * math.log(mtf)) / math.pi
+
+
+def mtf_from_blur(blur: float) -> float:
+    return math.exp(-((math.pi * blur) ** 2) / 2)
 
 
 @dataclass(frozen=True)
-class SensorFamily:
-    """A range of sensors. Training on all of them gives a model that leans on none."""
+class Sensor:
+    """A square detector behind Gaussian optics. Its point-spread function is centred and sums to 1.
 
-    blur: tuple[float, float]  # range of the point-spread function's standard deviation
-    noise: float  # the most noise, as a share of a patch's spread
-    gridded: float = 0.0  # share of sensors whose swath was gridded by nearest neighbour
+    The last three fields widen it to a family, of which each patch meets one member.
+    """
+
+    blur: tuple[float, float]  # the point-spread function's standard deviation, down and across
+    noise: float = 0.0
+    step: float = 0.0  # of quantisation
+    pitch: float = 0.0  # of the swath's samples, if they were gridded by nearest neighbour
+    blur_variation: float = 0.0
+    least_noise: float = 1.0  # as a share of `noise`
+    pitch_variation: float = 0.0
+
+    @property
+    def mean_blur(self) -> tuple[float, float]:
+        """Gridding moves a sample by up to half the pitch, which on average is more blur."""
+        down, across = (math.sqrt(blur**2 + self.pitch**2 / 12) for blur in self.blur)
+        return down, across
+
+    def expect(self, fine: Tensor, scale: int) -> Tensor:
+        """The mean of what `observe` gives. It closes the forward loop."""
+        return blurred(fine, scale, torch.tensor(self.mean_blur, device=fine.device))
 
     def observe(self, fine: Tensor, scale: int) -> Tensor:
-        """Each patch of the batch, seen by a sensor of its own."""
-        count = len(fine)
-        blur = _uniform(count, *self.blur)
-        gridded = torch.rand(count, 1, 1) < self.gridded
-        rows, columns = (
-            _footprints(size, scale, blur * _uniform(count, 0.88, 1.12), gridded).to(fine)
-            for size in fine.shape[-2:]
-        )
-        coarse = _sample(fine, rows[:, None], columns[:, None])
+        """Blurred, sampled with its aliasing, gridded, noisy and quantised."""
+
+        def uniform(low: float, high: float, columns: int = 1) -> Tensor:
+            return torch.empty(len(fine), columns, 1, 1, device=fine.device).uniform_(low, high)
+
+        vary = self.blur_variation
+        blur = torch.tensor(self.blur, device=fine.device)[:, None, None]
+        blur = blur * uniform(1 - vary, 1 + vary) * uniform(1 - vary / 3, 1 + vary / 3, 2)
+        detector = torch.minimum(uniform(0.05, 1), 3.3 * blur)
         # Squared, so that clean sensors are the commonest.
-        noise = self.noise * _uniform(count, 0, 1)[:, None].to(fine) ** 2
-        return coarse + noise * coarse.std(dim=(2, 3), keepdim=True) * torch.randn_like(coarse)
+        noise = self.noise * (self.least_noise + (1 - self.least_noise) * uniform(0, 1) ** 2)
+        seen = blurred(fine, scale, blur, detector, keep_grid=self.pitch > 0)
+        seen = seen + noise * torch.randn_like(seen)
+        if self.pitch:
+            pitch = self.pitch * uniform(1 - self.pitch_variation, 1 + self.pitch_variation, 2)
+            seen = _gridded(seen, scale, pitch, uniform(0, math.pi / 2), uniform(0, 1, 2))
+        if self.step:
+            seen = seen + (torch.round(seen / self.step) * self.step - seen).detach()
+        return seen
 
 
-def _footprints(size: int, scale: int, blur: Tensor, gridded: Tensor) -> Tensor:
-    """A square detector behind Gaussian optics, which together spread a point by `blur`."""
-    count = len(blur)
-    centres = torch.arange(size // scale) + 0.5
-    pitch, phase = _uniform(count, 1.0, 1.25)[:, 0], _uniform(count, 0, 1)[:, 0]
-    on_swath = torch.round((centres - phase) / pitch) * pitch + phase
-    distance = _distances(torch.where(gridded[:, 0], on_swath, centres), size, scale)
-    width = torch.minimum(_uniform(count, 0.05, 1), 3.3 * blur)
-    optics = math.sqrt(2) * torch.sqrt(blur**2 - width**2 / 12)
-    return _normalised(
-        torch.erf((distance + width / 2) / optics) - torch.erf((distance - width / 2) / optics)
+def blurred(
+    fine: Tensor, scale: int, blur: Tensor, detector: Tensor | None = None, keep_grid: bool = False
+) -> Tensor:
+    """Blur, and sample at the coarse pixels. `blur` is down and across, for all or for each patch."""
+    blur = blur.reshape(-1, 2, 1, 1)
+    detector = torch.full_like(blur, 0.05) if detector is None else detector
+    optics = math.sqrt(2) * torch.sqrt(blur**2 - detector**2 / 12)
+
+    def weights(axis: int) -> Tensor:
+        size = fine.shape[2 + axis]
+        distance = _distances(size if keep_grid else size // scale, size, scale, fine.device)
+        half, spread = detector[:, axis, None] / 2, optics[:, axis, None]
+        return _normalised(torch.erf((distance + half) / spread) - torch.erf((distance - half) / spread))
+
+    return weights(0) @ fine @ weights(1).transpose(-1, -2)
+
+
+def _gridded(seen: Tensor, scale: int, pitch: Tensor, angle: Tensor, phase: Tensor) -> Tensor:
+    """Each coarse pixel takes the nearest sample of a swath that lies at an angle to the grid."""
+    height, width = (size // scale for size in seen.shape[2:])
+    y = torch.arange(height, device=seen.device)[:, None] + 0.5
+    x = torch.arange(width, device=seen.device) + 0.5
+    cos, sin = angle.cos(), angle.sin()
+    on_swath = torch.cat([x * cos + y * sin, y * cos - x * sin], dim=1)
+    along, across = ((torch.round(on_swath / pitch + phase) - phase) * pitch).split(1, dim=1)
+    at = torch.cat([(along * cos - across * sin) / width, (along * sin + across * cos) / height], dim=1)
+    # Reflecting keeps the samples that fall just outside the patch distinct.
+    return functional.grid_sample(
+        seen, 2 * at.permute(0, 2, 3, 1) - 1, "nearest", "reflection", align_corners=False
     )
 
 
-def _distances(centres: Tensor, size: int, scale: int) -> Tensor:
-    return (torch.arange(size) + 0.5) / scale - centres[..., None].clamp(0.5, size / scale - 0.5)
+def _distances(samples: int, size: int, scale: int, device: torch.device) -> Tensor:
+    """From each of `samples` evenly spread points to each of `size` fine pixels."""
+    centres = (torch.arange(samples, device=device) + 0.5) * (size / samples)
+    return (torch.arange(size, device=device) + 0.5 - centres[:, None]) / scale
 
 
 def _normalised(weights: Tensor) -> Tensor:
     return weights / weights.sum(dim=-1, keepdim=True)
-
-
-def _sample(fine: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
-    return rows @ fine @ columns.transpose(-1, -2)
-
-
-def _uniform(count: int, low: float, high: float) -> Tensor:
-    return torch.empty(count, 1, 1).uniform_(low, high)

@@ -16,7 +16,7 @@ from ..runtime import environment, packages
 from ..runtime.child import Child
 from ..runtime.install import build_environment
 from ..runtime.messages import Message
-from .choices import DEVICES, check_choice
+from ..choices import DEVICES, check_choice
 
 RECORD = "installed.txt"
 

@@ -21,7 +21,7 @@ from ..raster.quality_mask import MASK_TYPES, QualityMask
 from ..raster.source import Raster, Source
 from ..runtime.child import Child
 from ..runtime.messages import Message
-from .choices import DEVICES, check_choice
+from ..choices import DEVICES, check_choice
 from .stream import Stream
 
 MIN_TILE_SIZE, MAX_TILE_SIZE = 8, 1024

@@ -14,14 +14,14 @@ from scipy import ndimage
 from ..arrays import Array, Image, Mask, enlarge
 from ..errors import PairError
 from ..holes import fill_holes, grow
-from . import cubic
+from ..resampling import CUBIC_REACH, TYPICAL_BLUR, block_means, cubic
 
 # Lengths are in coarse pixels.
 SEARCH = 3
-SENSOR_BLUR = 0.45
 SLOW_BLUR = 2.5
 MIN_PIXELS = 256
 MIN_AGREEMENT = 0.6
+CLEAR_AGREEMENT = 0.9
 CHANGE_THRESHOLD = 4.0
 
 
@@ -38,27 +38,67 @@ class Match:
 def match(coarse: Image, fine: Image) -> Match:
     """Register and match `fine`, blanking ground that changed. Raises PairError if they differ."""
     scale = fine.shape[0] // coarse.shape[0]
-    shift, agreement = find_shift(coarse, fine)
-    if agreement < MIN_AGREEMENT:
-        raise PairError(
-            f"their detail correlates at {agreement:.2f}, and {MIN_AGREEMENT} is needed"
-        )
+    coarse, fine, shift, agreement = _best_alignment(coarse, fine)
     moved = translate(fine - _level(fine), shift)
-    seen = _at_centres(smooth(moved, SENSOR_BLUR * scale), scale)
-    both = np.isfinite(coarse) & np.isfinite(seen)
-    if both.sum() < MIN_PIXELS:
-        raise PairError("too few pixels are clear in both")
+    seen = _at_centres(smooth(moved, TYPICAL_BLUR * scale), scale)
     level = _level(coarse)
-    observed, seen = (np.where(both, image, np.float32("nan")) for image in (coarse - level, seen))
+    observed = coarse - level
 
-    gain = _contrast(observed) / _contrast(seen)
-    difference = observed - gain * seen
-    changed = _outliers(difference - smooth(difference, SLOW_BLUR), _detail(observed))
-    slow = smooth(np.where(changed, np.float32("nan"), difference), SLOW_BLUR)
-    usable = np.isfinite(slow)
-    matched = gain * moved + cubic.upsample(fill_holes(slow, usable, cubic.REACH), scale) + level
-    matched[~enlarge(usable, scale)] = np.nan
-    return Match(matched, shift, gain, agreement)
+    usable = np.isfinite(observed + seen)
+    for _ in range(2):  # the second time without the changed ground, which bends the gain
+        if usable.sum() < MIN_PIXELS:
+            raise PairError("too few pixels are clear in both")
+        gain = _contrast(_only(observed, usable)) / _contrast(_only(seen, usable))
+        difference = observed - np.float32(gain) * seen
+        slow = smooth(_only(difference, usable), SLOW_BLUR)
+        usable &= ~_outliers(difference - slow, _detail(observed))
+    slow = fill_holes(smooth(_only(difference, usable), SLOW_BLUR), usable, CUBIC_REACH)
+    matched = np.float32(gain) * moved + cubic(slow, scale) + level
+    return Match(_only(matched, enlarge(usable, scale)), shift, gain, agreement)
+
+
+def _best_alignment(coarse: Image, fine: Image) -> tuple[Image, Image, tuple[float, float], float]:
+    """The images, less any cloud or undeclared fill that hides their agreement, and their shift."""
+    found, failure = [], None
+    for cleaned in (False, True):
+        pair = _without_strangers(coarse, fine) if cleaned else (coarse, fine)
+        try:
+            found.append((*pair, *find_shift(*pair)))
+        except PairError as error:
+            failure = failure or error
+        if found and found[0][3] >= CLEAR_AGREEMENT:
+            break
+    if not found:
+        raise PairError(str(failure))
+    best = max(found, key=lambda alignment: alignment[3])
+    if best[3] < MIN_AGREEMENT:
+        raise PairError(f"their detail correlates at {best[3]:.2f}, and {MIN_AGREEMENT} is needed")
+    return best
+
+
+def _without_strangers(coarse: Image, fine: Image) -> tuple[Image, Image]:
+    """Blank what lies far outside the other image's range nearby, whatever their shift."""
+    scale = fine.shape[0] // coarse.shape[0]
+    images = [coarse, block_means(fine, scale)]
+    both = np.isfinite(images[0] + images[1])
+    if both.sum() < MIN_PIXELS:
+        return coarse, fine
+    for index, image in enumerate(images):
+        middle = np.median(image[both])
+        images[index] = (image - middle) / max(np.median(np.abs(image[both] - middle)), 1e-30)
+    allowed = 2 * CHANGE_THRESHOLD * np.median(np.abs(images[0] - images[1])[both])
+    strange = np.zeros_like(both)
+    for image, other in (images, images[::-1]):
+        low = ndimage.minimum_filter(np.where(both, other, np.inf), 2 * SEARCH + 1)
+        high = ndimage.maximum_filter(np.where(both, other, -np.inf), 2 * SEARCH + 1)
+        # Of two that disagree, the stranger is the one further from the usual.
+        strange |= both & (np.abs(image) > np.abs(other)) & (np.abs(image - image.clip(low, high)) > allowed)
+    usable = ~grow(strange)
+    return _only(coarse, usable), _only(fine, enlarge(usable, scale))
+
+
+def _only(image: Image, where: Mask) -> Image:
+    return np.where(where, image, np.float32("nan"))
 
 
 def find_shift(coarse: Image, fine: Image) -> tuple[tuple[float, float], float]:
@@ -66,7 +106,7 @@ def find_shift(coarse: Image, fine: Image) -> tuple[tuple[float, float], float]:
     scale = fine.shape[0] // coarse.shape[0]
     reach = SEARCH * scale
     wanted = _detail(coarse - _level(coarse))
-    seen = np.pad(smooth(fine - _level(fine), SENSOR_BLUR * scale), reach, constant_values=np.nan)
+    seen = np.pad(smooth(fine - _level(fine), TYPICAL_BLUR * scale), reach, constant_values=np.nan)
     # Every whole shift is one of these samplings, moved by whole coarse pixels.
     phases = {
         (row, column): _detail(_at_centres(np.roll(seen, (row, column), (0, 1)), scale))
@@ -109,7 +149,7 @@ def translate(image: Image, shift: tuple[float, float]) -> Image:
         moved, valid = np.roll(moved, whole, axis), np.roll(valid, whole, axis)
         wrapped = slice(0, whole) if whole >= 0 else slice(whole, None)
         valid.swapaxes(0, axis)[wrapped] = False
-    return np.where(valid, moved, np.float32("nan"))
+    return _only(moved, valid)
 
 
 def smooth(image: Image, sigma: float) -> Image:
@@ -141,7 +181,7 @@ def _detail(image: Image) -> Image:
 def _contrast(image: Image) -> float:
     """Spread at sizes that both sensors resolve, so that their blur does not pass for a gain."""
     structure = smooth(image, 1.0) - smooth(image, 6.0)
-    return float(np.nanmean(np.abs(structure)))
+    return max(float(np.nanmean(np.abs(structure))), 1e-30)
 
 
 def _correlation(first: Image, second: Image) -> float:

@@ -1,0 +1,11 @@
+"""The networks: S, which super-resolves, and D, which degrades."""
+
+from .base import Network
+from .compact import Compact
+from .paper import PaperNetwork
+
+BUNDLED_NETWORK = "compact"
+
+
+def build_network(name: str, scale: int) -> Network:
+    return Compact(scale) if name == "compact" else PaperNetwork(name, scale)

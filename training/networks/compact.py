@@ -7,33 +7,33 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...cln_plugin.quality import cubic
+from ...cln_plugin.resampling import CUBIC_REACH, phase_weights
+from .base import Regimen, Network, convolution
 
 CHANNELS = 16
 BLOCKS = 4
 
 
-class Compact(nn.Module):
+class Compact(Network):
     """S(a·x + b) = a·S(x) + b for a > 0, so it works in any units with no normalisation.
 
     It has no biases and sees only differences between neighbouring pixels. Flat ground therefore
     stays exactly flat, and 300 K ± 0.05 survives convolutions in low precision.
     """
 
+    regimen = Regimen(optimiser="muon", rate=0.01, batch=16, patch=32, validation_pixels=400_000)
     cubic_from_slopes: Tensor
 
     def __init__(self, scale: int) -> None:
-        super().__init__()
-        self.scale = scale
-        self.margin = 3 + 2 * BLOCKS + 1
-        self.head = _convolution(2, CHANNELS, 5)
+        super().__init__("compact", scale, CHANNELS, margin=3 + 2 * BLOCKS + 1)
+        self.head = convolution(2, CHANNELS, 5)
         self.blocks = nn.ModuleList(
             nn.Sequential(
-                _convolution(CHANNELS, CHANNELS, 3), nn.ReLU(), _convolution(CHANNELS, CHANNELS, 3)
+                convolution(CHANNELS, CHANNELS, 3), nn.ReLU(), convolution(CHANNELS, CHANNELS, 3)
             )
             for _ in range(BLOCKS)
         )
-        self.tail = _convolution(CHANNELS, scale * scale, 3)
+        self.tail = convolution(CHANNELS, scale * scale, 3)
         nn.init.zeros_(self.tail.weight)  # untrained, it is cubic
         self.register_buffer("cubic_from_slopes", _cubic_from_slopes(scale), persistent=False)
 
@@ -48,14 +48,10 @@ class Compact(nn.Module):
         return functional.pixel_shuffle(detail + image, self.scale)
 
 
-def _convolution(inputs: int, outputs: int, size: int) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False)
-
-
 def _cubic_from_slopes(scale: int) -> Tensor:
     """Filters that give, from the two slopes, what cubic interpolation adds to each pixel."""
-    weights = cubic.phase_weights(scale)
-    centre = np.eye(weights.shape[1])[cubic.REACH]
+    weights = phase_weights(scale)
+    centre = np.eye(weights.shape[1])[CUBIC_REACH]
     # Summation by parts: a filter that sums to zero is its running sum applied to differences.
     on_slopes = np.cumsum(centre - weights, axis=1)
     across = np.einsum("ai,bj->abij", weights, on_slopes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from qgis.core import QgsProcessingContext, QgsProcessingOutputString, QgsProcessingParameterBoolean
 
-from ...jobs.choices import DEVICES
+from ...choices import DEVICES
 from ...jobs.setup import SetupOptions, setup
 from .base import Algorithm, Job, Parameters, choice, tr
 

@@ -18,7 +18,7 @@ from qgis.core import (
 
 from ...bundled import MODELS
 from ...errors import OptionError
-from ...jobs.choices import DEVICES
+from ...choices import DEVICES
 from ...jobs.superresolve import MAX_TILE_SIZE, MIN_TILE_SIZE, SuperResolveOptions, superresolve
 from ...model_card import SCALES
 from ...raster.encoding import DATA_TYPES

@@ -1,8 +1,8 @@
-"""Checks that the jobs' options share."""
+"""Options that are chosen by name."""
 
 from collections.abc import Sequence
 
-from ..errors import OptionError
+from .errors import OptionError
 
 DEVICES = ("auto", "gpu", "cpu")
 

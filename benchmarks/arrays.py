@@ -1,0 +1,68 @@
+"""A corpus as plain arrays, which a machine with no GDAL can train and score on."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..cln_plugin.arrays import Image
+from ..cln_plugin.prepared import Piece, held_stripes
+
+
+class Pair(NamedTuple):
+    name: str
+    coarse: Image
+    fine: Image
+
+
+class Band(NamedTuple):
+    name: str
+    image: Image
+    spectrum: str
+    place: str
+    sensor: str
+    band: str
+    pixel_m: float
+
+
+class Arrays(NamedTuple):
+    folder: Path
+    split: str
+
+    def probav(self, frames: int = 1, masked: bool = True) -> list[Pair]:
+        """The clearest frames of each scene. ESA scores a frame as it comes, not `masked`."""
+        return [
+            Pair(f"{name}_{index}", np.where(clear | (not masked), frame, np.float32("nan")), item["fine"])
+            for name, item in self._items("probav")
+            for index, (frame, clear) in enumerate(zip(item["frames"][:frames], item["clear"]))
+        ]
+
+    def modis_aster(self, scale: int) -> list[Pair]:
+        return [Pair(name, item["coarse"], item[f"fine_x{scale}"]) for name, item in self._items("modis-aster")]
+
+    def scenes(self, *spectra: str) -> list[Band]:
+        """The bands whose spectrum starts with one of `spectra`, or all."""
+        return [
+            Band(name, item["fine"], *(str(item[key]) for key in Band._fields[2:-1]), float(item["pixel_m"]))  # type: ignore[call-arg]
+            for name, item in self._items("scenes")
+            if str(item["spectrum"]).startswith(spectra or "")
+        ]
+
+    def _items(self, family: str) -> list[tuple[str, dict[str, Any]]]:
+        paths = sorted((self.folder / family / self.split).glob("*.npz"))
+        if not paths:
+            raise SystemExit(f"{self.folder} has no {family}/{self.split}. Run `make arrays` first.")
+        return [(path.stem, dict(np.load(path))) for path in paths]
+
+
+def piece(name: str, scale: int, coarse: Image | None = None, fine: Image | None = None) -> Piece:
+    """One image or a pair, with a stripe of it held out."""
+    if fine is not None:
+        fine = fine[: len(fine) // scale * scale, : fine.shape[1] // scale * scale]
+    height, width = next(
+        np.array(image.shape) // unit for image, unit in ((coarse, 1), (fine, scale)) if image is not None
+    )
+    rows = np.broadcast_to(np.arange(height, dtype=np.float32)[:, None], (height, width))
+    return Piece(name, held_stripes(rows, height), coarse, fine)

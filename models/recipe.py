@@ -1,0 +1,182 @@
+"""Train the bundled models. `make models` runs this.
+
+    python launch.py models.recipe ARRAYS [--scales 2 3 4] [--names general nir ...]
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ..benchmarks.arrays import Arrays, piece
+from ..cln_plugin.arrays import Image
+from ..cln_plugin.feedback import PrintedFeedback
+from ..cln_plugin.model_card import SCALES
+from ..cln_plugin.prepared import Piece
+from ..cln_plugin.resampling import TYPICAL_BLUR, block_means
+from ..training.devices import in_precision
+from ..training.export import export, load_weights
+from ..training.fit import Budget, fit, start_run
+from ..training.losses import relative_error
+from ..training.networks import BUNDLED_NETWORK, build_network
+from ..training.objective import pool_of
+from ..training.sampling import Patches
+from ..training.scenes import TrainingData, load_scenes
+from ..training.sensor import Sensor
+from ..training.shapes import ringing_loss
+from ..training.validation import Validator
+
+CPU = torch.device("cpu")
+PROBAV_DATES = 14
+
+REFLECTIVE = Sensor((0.42, 0.42), noise=0.06, least_noise=0, blur_variation=0.35)
+THERMAL = Sensor((0.42, 0.42), noise=0.10, least_noise=0, blur_variation=0.35)
+GRIDDED = Sensor((0.4, 0.4), noise=0.15, pitch=1.05, least_noise=0, blur_variation=0.3, pitch_variation=0.15)
+
+
+class Ingredient(NamedTuple):
+    source: str
+    patches: int  # in each batch
+    sensor: Sensor | None = None  # none for real pairs
+
+
+class Recipe(NamedTuple):
+    ingredients: Sequence[Ingredient]
+    steps: int
+    pixel_size_m: list[float]
+
+
+# The others go on from `general`.
+RECIPES = {
+    "general": Recipe(
+        [
+            Ingredient("probav", 7),
+            Ingredient("modis", 4),
+            Ingredient("reflective", 8, REFLECTIVE),
+            Ingredient("thermal", 2, THERMAL),
+        ],
+        steps=24000,
+        pixel_size_m=[10, 1000],
+    ),
+    "nir": Recipe([Ingredient("probav", 7), Ingredient("nir", 11, REFLECTIVE)], 4000, [10, 300]),
+    "swir": Recipe([Ingredient("swir", 12, REFLECTIVE), Ingredient("reflective", 6, REFLECTIVE)], 4000, [20, 300]),
+    "thermal": Recipe(
+        [Ingredient("modis", 6), Ingredient("thermal", 10, THERMAL), Ingredient("thermal", 2, GRIDDED)],
+        steps=4000,
+        pixel_size_m=[60, 1000],
+    ),
+}
+CREDITS = [
+    "PROBA-V Super-Resolution challenge (ESA; Märtens et al. 2019; CC BY 4.0)",
+    "MODIS and ASTER (NASA), paired by Ait-Bachir et al. 2025",
+    "Landsat (USGS), ECOSTRESS (NASA) and modified Copernicus Sentinel data",
+]
+
+
+def pieces_of(source: str, corpus: Arrays, scale: int) -> list[Piece]:
+    if source == "probav":
+        return [piece(name, scale, coarse, _resized(fine, scale / 3)) for name, coarse, fine in corpus.probav(PROBAV_DATES)]
+    if source == "modis":
+        return [piece(name, scale, coarse, fine) for name, coarse, fine in corpus.modis_aster(scale)]
+    spectra = ("red", "nir", "swir") if source == "reflective" else (source,)
+    images = [(band.name, band.image) for band in corpus.scenes(*spectra)]
+    if source == "thermal":
+        # Landsat's thermal bands are smooth on their 30 m grid, and sharp on one near their own.
+        landsat = [band for band in corpus.scenes(source) if band.pixel_m == 30]
+        images += [(band.name, block_means(_cropped(band.image, 3), 3)) for band in landsat]
+        images += [(name, fine) for name, _, fine in corpus.modis_aster(4)[::2]]
+    elif source != "swir":
+        images += [(name, fine) for name, _, fine in corpus.probav()[::3]]
+    return [piece(name, scale, fine=image) for name, image in images]
+
+
+def train(name: str, scale: int, data: dict[str, TrainingData], folder: Path) -> None:
+    recipe = RECIPES[name]
+    torch.manual_seed(scale)
+    network = build_network(BUNDLED_NETWORK, scale)
+    if name != "general":
+        load_weights(network, folder / f"general_x{scale}.onnx")
+        network.regimen = network.regimen._replace(rate=network.regimen.rate / 3)
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    s = in_precision(network, CPU, mixed=torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    pools, validators = [], []
+    for source, _, sensor in recipe.ingredients:
+        scenes = data[source].fine if sensor else data[source].pairs
+        pools.append(pool_of(scenes, network.regimen.patch, scale if sensor else 1, CPU))
+        seen_by = sensor or REFLECTIVE
+        validators.append(Validator(data[source].cases, network, lambda fine, by=seen_by: by.observe(fine, scale), CPU))  # type: ignore[misc]
+
+    def loss_of_step() -> Tensor:
+        inputs, truths = [], []
+        for pool, (_, count, sensor) in zip(pools, recipe.ingredients):
+            drawn = pool.draw(count)
+            inputs.append(sensor.observe(drawn[0].values, scale) if sensor else drawn[0].values)
+            truths.append(drawn[-1])
+        error = relative_error(s(torch.cat(inputs)), Patches(*map(torch.cat, zip(*truths))))
+        return error + ringing_loss(s, (TYPICAL_BLUR, TYPICAL_BLUR), scale, CPU)
+
+    def gains() -> dict[str, float]:
+        return {
+            f"validation_gain_db_{source}{'_gridded' if sensor is GRIDDED else ''}": round(validator.gain(), 3)
+            for (source, _, sensor), validator in zip(recipe.ingredients, validators)
+        }
+
+    def validate() -> float:
+        return float(np.average(list(gains().values()), weights=[part.patches for part in recipe.ingredients]))
+
+    print(f"{name} ×{scale}, before: {gains()}", flush=True)
+    fit(start_run(network), loss_of_step, validate, Budget(float("inf"), recipe.steps), scale, PrintedFeedback())
+    scores = gains()
+    print(f"{name} ×{scale}, after: {scores}", flush=True)
+    model = export(
+        network,
+        name,
+        spectrum="any" if name == "general" else name,
+        pixel_size_m=recipe.pixel_size_m,
+        training={"recipe": "models/recipe.py", "steps": recipe.steps, "start": "scratch" if name == "general" else "general"},
+        data=CREDITS,
+        scores=scores,
+    )
+    (folder / f"{name}_x{scale}.onnx").write_bytes(model)
+
+
+def _cropped(image: Image, multiple: int) -> Image:
+    return image[: len(image) // multiple * multiple, : image.shape[1] // multiple * multiple]
+
+
+def _resized(image: Image, factor: float) -> Image:
+    if factor == 1:
+        return image
+    batch = torch.from_numpy(image)[None, None]
+    size = [round(length * factor) for length in image.shape]
+    return functional.interpolate(batch, size, mode="bicubic", antialias=True)[0, 0].numpy()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("arrays", type=Path)
+    parser.add_argument("--scales", type=int, nargs="+", default=SCALES, choices=SCALES)
+    parser.add_argument("--names", nargs="+", default=list(RECIPES), choices=list(RECIPES))
+    parser.add_argument("--folder", type=Path, default=Path(__file__).parent)
+    arguments = parser.parse_args()
+    torch.set_flush_denormal(True)
+    corpus = Arrays(arguments.arrays, "train")
+    sources = {part.source for name in arguments.names for part in RECIPES[name].ingredients}
+    for scale in arguments.scales:
+        data = {}
+        for source in sorted(sources):
+            pieces = pieces_of(source, corpus, scale)
+            data[source] = load_scenes(pieces.__getitem__, len(pieces), scale, "unpaired")
+        for name in arguments.names:
+            train(name, scale, data, arguments.folder)
+
+
+if __name__ == "__main__":
+    main()

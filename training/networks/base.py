@@ -1,0 +1,37 @@
+"""What every super-resolving network promises, so that nothing else asks for one by name."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from torch import nn
+
+
+class Regimen(NamedTuple):
+    """How a network is best trained."""
+
+    optimiser: str  # "adam" or "muon"
+    rate: float
+    batch: int  # on a CPU
+    patch: int  # coarse pixels a side
+    validation_pixels: int  # coarse pixels that it scores in about a second on two cores
+
+
+class Network(nn.Module):
+    """Maps N x 1 x H x W to N x 1 x sH x sW, for a scene scaled to mean 0 and spread 1."""
+
+    regimen: Regimen
+    # Numbers that tiles of one scene must share. With none, a tile needs only its margin.
+    scene_numbers = 0
+
+    def __init__(self, name: str, scale: int, channels: int, margin: int) -> None:
+        super().__init__()
+        self.name, self.scale, self.channels, self.margin = name, scale, channels, margin
+
+    def in_any_units(self) -> nn.Module:
+        """The module to export, which takes a raster's own values."""
+        return self
+
+
+def convolution(inputs: int, outputs: int, size: int = 3, *, bias: bool = False) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=bias)

@@ -1,0 +1,164 @@
+"""Find the sensor that made the user's coarse images.
+
+With pairs, the blur is the one that best turns each fine image into its coarse one. Without, it is
+the one that gives degraded fine images the spectrum of the real coarse ones. With coarse images
+alone, they stand in for the fine ones too, since ground looks much alike from one scale to the next.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import optimize
+from torch import Tensor
+from torch.nn import functional
+
+from ..cln_plugin.arrays import Array
+from ..cln_plugin.resampling import TYPICAL_BLUR
+from .objective import pool_of
+from .sampling import Scene
+from .scenes import TrainingData
+from .sensor import Sensor, blur_from_mtf, blurred
+
+CPU = torch.device("cpu")
+PATCH = 24
+PATCHES = 400
+BLUR_RANGE = (0.2, 1.0)
+# Ground that looks alike across scales fits to this RMS error in log power. Smooth thermal
+# scenes fit worse, and read too blurry by about the excess.
+GOOD_FIT = 0.12
+MOST_LEANING = 0.2
+# Equal neighbours beyond this share are the mark of nearest-neighbour gridding.
+GRIDDED_REPEATS = 0.02
+BINS = 5
+
+
+class SensorFit(NamedTuple):
+    sensor: Sensor
+    basis: str  # for the log and the report
+
+
+def fit_sensor(data: TrainingData, situation: str, mtf: float | None = None) -> SensorFit:
+    torch.manual_seed(0)
+    scenes = data.pairs if situation == "paired" else data.coarse
+    coarse, *matched = _clear_patches(scenes, 1)
+    step = _quantisation(coarse)
+    sensor = Sensor((TYPICAL_BLUR, TYPICAL_BLUR), _noise_ceiling(coarse), step, _pitch(_repeats(coarse, step)))
+    if matched:
+        sensor, basis = _fit_to_pairs(sensor, coarse, matched[0], data.scale), "fitted to the pairs"
+    else:
+        (fine,) = _clear_patches(data.fine if situation == "unpaired" else data.coarse, data.scale)
+        sensor, misfit = _fit_to_spectrum(sensor, coarse, fine, data.scale)
+        basis = "fitted to the images' spectrum"
+        leaning = min(max(misfit - GOOD_FIT, 0), MOST_LEANING)
+        down, across = (max(blur - leaning, BLUR_RANGE[0]) for blur in sensor.blur)
+        sensor = replace(sensor, blur=(down, across))
+        if leaning > 0.03:
+            basis += f", less {leaning:.2f} pixels because they do not settle it"
+    if mtf is not None:
+        sensor, basis = replace(sensor, blur=(blur_from_mtf(mtf),) * 2), "from the MTF that was given"
+    # No fit is exact, and no sensor is the same from scene to scene.
+    return SensorFit(replace(sensor, blur_variation=0.08, pitch_variation=0.15), basis)
+
+
+def _clear_patches(scenes: Sequence[Scene], unit: int) -> list[Tensor]:
+    some = scenes[:: max(len(scenes) // 100, 1)]
+    drawn = pool_of(some, PATCH, unit, CPU).draw(3 * PATCHES, turn=False)
+    clearest = drawn[-1].valid.float().mean((1, 2, 3)).argsort(descending=True, stable=True)[:PATCHES]
+    return [patches.values[clearest] for patches in drawn]
+
+
+def _fit_to_pairs(sensor: Sensor, coarse: Tensor, fine: Tensor, scale: int) -> Sensor:
+    def unexplained(blur: Array) -> float:
+        errors = replace(sensor, blur=tuple(blur.tolist())).expect(fine, scale) - coarse
+        return float(errors[..., 2:-2, 2:-2].std((1, 2, 3)).clamp(min=1e-6).log().mean())
+
+    found = optimize.minimize(
+        unexplained, sensor.blur, method="Nelder-Mead", bounds=[BLUR_RANGE] * 2, options={"xatol": 0.005, "fatol": 1e-3}
+    )
+    return replace(sensor, blur=tuple(found.x.tolist()), noise=min(sensor.noise, math.exp(found.fun)))
+
+
+def _fit_to_spectrum(sensor: Sensor, coarse: Tensor, fine: Tensor, scale: int) -> tuple[Sensor, float]:
+    """The sensor, and how far its spectrum still is from the real one."""
+    wanted = _spectrum(coarse)
+    noise = sensor.noise * torch.randn(len(fine), 1, *(size // scale for size in fine.shape[2:]))
+
+    def differences(guess: Array) -> Array:
+        down, across, noise_share, log_contrast = guess.tolist()
+        torch.manual_seed(0)
+        clean = Sensor((down, across), pitch=sensor.pitch)
+        seen = clean.observe(fine, scale) if sensor.pitch else blurred(fine, scale, torch.tensor(clean.blur))
+        spectrum = _spectrum(seen * math.exp(log_contrast) + noise * noise_share)
+        # Noise and aliasing look alike, so the noise is drawn gently to the middle of its range.
+        return np.append((spectrum - wanted).double().numpy(), 0.1 * (noise_share - 0.6))
+
+    low, high = BLUR_RANGE
+    found = optimize.least_squares(
+        differences,
+        [*sensor.blur, 0.6, 0.01],
+        bounds=([low, low, 0, -3], [high, high, 1.2, 3]),
+        x_scale=[0.1, 0.1, 1, 0.3],
+        diff_step=1e-2,
+        ftol=1e-3,
+        max_nfev=12,
+    )
+    down, across, noise_share, _ = found.x.tolist()
+    fitted = replace(sensor, blur=(down, across), noise=sensor.noise * noise_share)
+    return fitted, float(np.sqrt(np.mean(found.fun**2)))
+
+
+def _spectrum(patches: Tensor) -> Tensor:
+    """Mean log power in a grid of frequencies, over the half of the patches with most contrast."""
+    size = patches.shape[-1]
+    taper = torch.hann_window(size + 2, periodic=False)[1:-1]
+    taper = taper[:, None] * taper
+    centred = patches - (patches * taper).sum((2, 3), keepdim=True) / taper.sum()
+    power = torch.fft.fft2(centred * taper).abs().square().flatten(1) / taper.square().sum()
+    along = (torch.fft.fftfreq(size).abs() * 2 * (BINS - 1) + 0.5).long()
+    bins = (along[:, None] * BINS + along).flatten()
+    binned = torch.zeros(len(patches), BINS**2).index_add(1, bins, power) / torch.bincount(bins)
+    contrast = binned[:, [1, BINS, BINS + 1]].mean(1)
+    return (binned[contrast >= contrast.median(), 1:] + 1e-9).log().mean(0)
+
+
+def _noise_ceiling(coarse: Tensor) -> float:
+    """The finest texture where there is least of it, which noise alone could explain."""
+    texture = coarse.diff(2, dim=2).diff(2, dim=3) / 6
+    return float(functional.avg_pool2d(texture**2, 7).sqrt().flatten().quantile(0.03))
+
+
+def _quantisation(coarse: Tensor) -> float:
+    """The usual gap between a patch's values, if they lie on a ladder; else zero."""
+    gaps = coarse.flatten(1).sort().values.diff()
+    smallest = torch.where(gaps > 1e-5, gaps, math.inf).amin(1, keepdim=True)
+    on_ladder = ((gaps / smallest - 1).abs() < 0.05).sum(1) >= 0.3 * (gaps > 1e-5).sum(1)
+    found = smallest[on_ladder & smallest.isfinite()[:, 0]]
+    return float(found.median()) if 2 * len(found) > len(coarse) else 0.0
+
+
+def _repeats(coarse: Tensor, step: float) -> float:
+    """The share of neighbours that are equal where the ground around them is anything but level."""
+    shares = []
+    for image in (coarse, coarse.transpose(2, 3)):
+        slopes = image.diff(dim=3).abs()
+        steep = torch.minimum(slopes[..., :-2], slopes[..., 2:]) > 4 * step
+        between = slopes[..., 1:-1][steep]
+        by_chance = ((between > 0) & (between < 1.5 * step)).sum() / 2
+        shares.append(float((between == 0).sum() - by_chance) / max(len(between), 1000))
+    return float(np.mean(shares))
+
+
+def _pitch(repeats: float) -> float:
+    """The swath's pitch at which gridding repeats as many pixels, or zero if it was not gridded."""
+    if repeats < GRIDDED_REPEATS:
+        return 0.0
+    pitches = np.linspace(0.9, 2, 12)
+    ground = torch.randn(32, 1, 72, 72)
+    simulated = [_repeats(Sensor((0.2, 0.2), pitch=pitch).observe(ground, 3), 0) for pitch in pitches.tolist()]
+    return float(np.interp(repeats, np.maximum.accumulate(simulated), pitches))
