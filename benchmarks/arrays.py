@@ -9,6 +9,7 @@ import numpy as np
 
 from ..cln_plugin.arrays import Image
 from ..cln_plugin.prepared import Piece, held_stripes
+from ..cln_plugin.resampling import cubic_kernel
 
 
 class Pair(NamedTuple):
@@ -29,7 +30,7 @@ class Band(NamedTuple):
 
 class Arrays(NamedTuple):
     folder: Path
-    split: str
+    split: str  # "train" or "test"; or "tuning" and "validation", which share out "train"
 
     def probav(self, frames: int = 1, masked: bool = True) -> list[Pair]:
         """The clearest frames of each scene. ESA scores a frame as it comes, not `masked`."""
@@ -51,7 +52,10 @@ class Arrays(NamedTuple):
         ]
 
     def _items(self, family: str) -> list[tuple[str, dict[str, Any]]]:
-        paths = sorted((self.folder / family / self.split).glob("*.npz"))
+        paths = sorted((self.folder / family / ("test" if self.split == "test" else "train")).glob("*.npz"))
+        if self.split in ("tuning", "validation"):
+            held = sorted({path.stem.partition("_")[0] for path in paths})[1::4]  # whole places
+            paths = [path for path in paths if (path.stem.partition("_")[0] in held) == (self.split == "validation")]
         if not paths:
             raise SystemExit(f"{self.folder} has no {family}/{self.split}. Run `make arrays` first.")
         return [(path.stem, dict(np.load(path))) for path in paths]
@@ -60,9 +64,26 @@ class Arrays(NamedTuple):
 def piece(name: str, scale: int, coarse: Image | None = None, fine: Image | None = None) -> Piece:
     """One image or a pair, with a stripe of it held out."""
     if fine is not None:
-        fine = fine[: len(fine) // scale * scale, : fine.shape[1] // scale * scale]
+        fine = cropped(fine, scale)
     height, width = next(
         np.array(image.shape) // unit for image, unit in ((coarse, 1), (fine, scale)) if image is not None
     )
     rows = np.broadcast_to(np.arange(height, dtype=np.float32)[:, None], (height, width))
     return Piece(name, held_stripes(rows, height), coarse, fine)
+
+
+def cropped(image: Image, multiple: int) -> Image:
+    return image[: len(image) // multiple * multiple, : image.shape[1] // multiple * multiple]
+
+
+def resize(image: Image, factor: float, antialias: bool = True) -> Image:
+    """Cubic resampling by any factor. Whatever a NaN touches is NaN."""
+    for _ in range(2):
+        size = round(len(image) * factor)
+        centres = (np.arange(size) + 0.5) * len(image) / size - 0.5
+        stretch = max(1 / factor, 1) if antialias else 1
+        weights = cubic_kernel((np.arange(len(image)) - centres[:, None]) / stretch)
+        weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+        touched = np.abs(weights) @ np.isnan(image) > 1e-6
+        image = np.where(touched, np.float32("nan"), weights @ np.nan_to_num(image)).T
+    return image

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..cln_plugin.arrays import Image
 from ..cln_plugin.holes import grow
-from ..cln_plugin.model_card import SCALES
+from ..cln_plugin.choices import SCALES
 from ..cln_plugin.raster.source import Pixels, Raster, Source
 from ..cln_plugin.raster.warp import warp
 

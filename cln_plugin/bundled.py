@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from .about import ROOT
-
-MODELS = ("auto", "general", "nir", "swir", "thermal")
+from .choices import MODELS
 
 
 def bundled_model(name: str, scale: int) -> Path:

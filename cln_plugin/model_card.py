@@ -6,12 +6,12 @@ import json
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+from .choices import SCALES
 from .errors import ModelError
 from .resampling import TYPICAL_BLUR
 
 METADATA_KEY = "cln_card"
 FORMAT = 1
-SCALES = (2, 3, 4)
 MAX_MARGIN = 160
 # The optional input and the second output of a model whose tiling is "scene".
 SCENE_INPUT, SCENE_OUTPUT = "scene", "measured"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Image, Mask
+from .arrays import Array, Image, Mask
 from .errors import TrainingError
 
 FORMAT = 1
@@ -39,7 +39,7 @@ class Manifest:
     pixel_size_m: list[float] = field(default_factory=list)
 
 
-def held_stripes(northing: Image, period: float) -> Mask:
+def held_stripes(northing: Array, period: float) -> Mask:
     """Which ground is held out. It depends on place alone, so overlapping rasters agree."""
     return np.asarray((northing / period + 0.5) % 1 < HELD_SHARE)
 

@@ -59,9 +59,11 @@ def upsample(image: Image, weights: Array) -> Image:
     return image
 
 
-def degrade(fine: Image, scale: int, blur: Sequence[float] = (TYPICAL_BLUR, TYPICAL_BLUR)) -> Image:
+def degrade(
+    fine: Image, scale: int, blur: Sequence[float] = (TYPICAL_BLUR, TYPICAL_BLUR), reach: int = SENSOR_REACH
+) -> Image:
     """What a sensor with this Gaussian blur, down and across, would see. It adds no noise."""
-    rim = SENSOR_REACH * scale
+    rim = reach * scale
     distance = (np.arange(-rim, rim + scale) + 0.5) / scale - 0.5
     for sigma in blur:
         taps = np.exp(-0.5 * (distance / sigma) ** 2)

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 
-from .choices import DEVICES, check_choice
+from .choices import DEFAULT_MINUTES, DEGRADATIONS, DEVICES, LOOPS, NETWORKS, STARTS, check_choice
 from .errors import OptionError
 
-SITUATIONS = ("auto", "paired", "unpaired", "low_res_only")
-LOOPS = ("auto", "none", "forward", "backward", "double")
-NETWORKS = ("compact", "paper_ca", "paper_cbam")
-DEGRADATIONS = ("auto", "paper")
-STARTS = ("bundled", "scratch")
 MIN_MTF, MAX_MTF = 0.01, 0.9
 
 
@@ -21,7 +17,7 @@ class TrainingSettings:
     network: str = "compact"
     degradation: str = "auto"
     start_from: str = "bundled"
-    minutes: float = 5.0  # for the whole run
+    minutes: float = DEFAULT_MINUTES  # for the whole run
     steps: int | None = None  # until the time is up
     seed: int = 0
     device: str = "auto"
@@ -45,3 +41,7 @@ class TrainingSettings:
             )
         if self.mtf is not None and self.degradation == "paper":
             raise OptionError("The paper's degradation has no use for an MTF. Clear it, or choose auto.")
+
+
+def checkpoint_beside(model: Path) -> Path:
+    return model.with_name(f"{model.stem}.checkpoint")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -36,6 +37,17 @@ class Window(NamedTuple):
         for y in range(self.y, self.y + self.height, size):
             for x in range(self.x, self.x + self.width, size):
                 yield Window(x, y, size, size).clipped(self)
+
+    def split_evenly(self, most: int) -> Iterator[Window]:
+        """Parts of nearly one size, with no sliver at the end."""
+        xs, ys = (
+            [start + length * part // parts for part in range(parts + 1)]
+            for start, length in ((self.x, self.width), (self.y, self.height))
+            for parts in [max(math.ceil(length / most), 1)]
+        )
+        for top, bottom in zip(ys, ys[1:]):
+            for left, right in zip(xs, xs[1:]):
+                yield Window(left, top, right - left, bottom - top)
 
     @property
     def slices(self) -> tuple[slice, slice]:

@@ -15,13 +15,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..benchmarks.arrays import Arrays, piece
+from ..benchmarks.arrays import Arrays, cropped, piece
 from ..cln_plugin.arrays import Image
 from ..cln_plugin.feedback import PrintedFeedback
-from ..cln_plugin.model_card import SCALES
+from ..cln_plugin.choices import SCALES
 from ..cln_plugin.prepared import Piece
 from ..cln_plugin.resampling import TYPICAL_BLUR, block_means
-from ..training.devices import in_precision
+from ..training.devices import has_bfloat16, in_precision
 from ..training.export import export, load_weights
 from ..training.fit import Budget, fit, start_run
 from ..training.losses import relative_error
@@ -90,7 +90,7 @@ def pieces_of(source: str, corpus: Arrays, scale: int) -> list[Piece]:
     if source == "thermal":
         # Landsat's thermal bands are smooth on their 30 m grid, and sharp on one near their own.
         landsat = [band for band in corpus.scenes(source) if band.pixel_m == 30]
-        images += [(band.name, block_means(_cropped(band.image, 3), 3)) for band in landsat]
+        images += [(band.name, block_means(cropped(band.image, 3), 3)) for band in landsat]
         images += [(name, fine) for name, _, fine in corpus.modis_aster(4)[::2]]
     elif source != "swir":
         images += [(name, fine) for name, _, fine in corpus.probav()[::3]]
@@ -105,7 +105,7 @@ def train(name: str, scale: int, data: dict[str, TrainingData], folder: Path) ->
         load_weights(network, folder / f"general_x{scale}.onnx")
         network.regimen = network.regimen._replace(rate=network.regimen.rate / 3)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    s = in_precision(network, CPU, mixed=torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    s = in_precision(network, CPU, mixed=has_bfloat16(CPU))
     pools, validators = [], []
     for source, _, sensor in recipe.ingredients:
         scenes = data[source].fine if sensor else data[source].pairs
@@ -145,10 +145,6 @@ def train(name: str, scale: int, data: dict[str, TrainingData], folder: Path) ->
         scores=scores,
     )
     (folder / f"{name}_x{scale}.onnx").write_bytes(model)
-
-
-def _cropped(image: Image, multiple: int) -> Image:
-    return image[: len(image) // multiple * multiple, : image.shape[1] // multiple * multiple]
 
 
 def _resized(image: Image, factor: float) -> Image:

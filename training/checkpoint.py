@@ -12,8 +12,8 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from ..cln_plugin.errors import OutputError, TrainingError
-from ..cln_plugin.staging import staged
+from ..cln_plugin.errors import TrainingError
+from ..cln_plugin.staging import write_whole
 
 FORMAT = 1
 MAX_BYTES = 512 * 2**20
@@ -60,13 +60,7 @@ class Checkpoint:
             for name, tensor in members.items()
         }
         about = {"format": FORMAT, "fingerprint": self.fingerprint, "history": asdict(state.history)}
-        with staged(self.path) as draft:
-            try:
-                draft.write_bytes(safetensors.torch.save(tensors, {"cln": json.dumps(about)}))
-            except OSError as error:
-                raise OutputError(
-                    f"Cannot save the checkpoint {self.path}: {error.strerror}. Free some disk space and resume."
-                ) from error
+        write_whole(self.path, safetensors.torch.save(tensors, {"cln": json.dumps(about)}))
 
     def restore(self, state: RunState) -> None:
         again = "Switch off 'Resume' to start again."

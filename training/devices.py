@@ -58,10 +58,13 @@ def mixed_precision_pays(network: nn.Module, example: Tensor) -> bool:
         network.zero_grad()
         return min(times)
 
-    # Elsewhere a CPU emulates bfloat16, so slowly that even the trial would cost seconds.
-    if example.device.type == "cpu" and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
-        return False
-    try:
-        return seconds(False) > WORTHWHILE * seconds(True)
-    except (RuntimeError, TypeError):  # a GPU without bfloat16
-        return False
+    return has_bfloat16(example.device) and seconds(False) > WORTHWHILE * seconds(True)
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is so slow that even timing it would cost seconds."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    if device.type == "mps":
+        return bool(torch.backends.mps.is_macos_or_newer(14, 0))
+    return bool(torch.cpu._is_avx512_bf16_supported())

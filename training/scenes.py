@@ -34,6 +34,7 @@ class Case(NamedTuple):
     name: str
     coarse: Image | None
     truth: Image
+    known: Mask
     scored: Mask
 
 
@@ -49,9 +50,12 @@ class TrainingData:
     used: list[tuple[str, str]] = field(default_factory=list)  # names and notes
     dropped: list[tuple[str, str]] = field(default_factory=list)  # names and reasons
 
+    def forget_scenes(self) -> None:
+        self.pairs, self.coarse, self.fine = [], [], []
+
     def fingerprint(self) -> str:
         masks = [scene.images[0].valid.shape for scene in self.pairs + self.coarse + self.fine]
-        return hashlib.sha256(repr((self.scale, self.used, masks)).encode()).hexdigest()
+        return hashlib.sha256(repr((self.scale, [name for name, _ in self.used], masks)).encode()).hexdigest()
 
 
 def load_scenes(read: Callable[[int], Piece], count: int, scale: int, situation: str) -> TrainingData:
@@ -160,4 +164,4 @@ def _case(name: str, coarse: Image | None, truth: Filled, held: Mask, scale: int
     top, bottom = max(best[0] - CONTEXT, 0), best[-1] + 1 + CONTEXT
     rows = slice(top * scale, bottom * scale)
     cropped = None if coarse is None else coarse[top:bottom].copy()
-    return Case(name, cropped, truth.values[rows].copy(), scored[rows].copy())
+    return Case(name, cropped, truth.values[rows].copy(), truth.valid[rows].copy(), scored[rows].copy())

@@ -22,6 +22,7 @@ class Trial(NamedTuple):
     coarse: Image
     cubic: Image
     truth: Image
+    known: Mask
     scored: Mask
 
     def gain(self, estimate: Image) -> float:
@@ -42,10 +43,10 @@ class Validator:
         allowed = network.regimen.validation_pixels * (1 if device.type == "cpu" else 50)
         self.trials = []
         torch.manual_seed(0)  # the same simulated images for every run
-        for name, coarse, truth, scored in cases[:: int(np.ceil(pixels / allowed))]:
+        for name, coarse, truth, known, scored in cases[:: int(np.ceil(pixels / allowed))]:
             if coarse is None:
                 coarse = reduce(torch.from_numpy(truth)[None, None])[0, 0].numpy()
-            self.trials.append(Trial(name, coarse, cubic(coarse, network.scale), truth, scored))
+            self.trials.append(Trial(name, coarse, cubic(coarse, network.scale), truth, known, scored))
 
     def gain(self) -> float:
         """Decibels over cubic, averaged over the pieces."""

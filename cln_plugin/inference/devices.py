@@ -6,17 +6,20 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import NamedTuple
 
 import onnxruntime
 
 from ..errors import DeviceError
+from .model_file import ModelFile
 
 Session = onnxruntime.InferenceSession
 
 CPU = "CPUExecutionProvider"
+MAX_WORKING_BYTES = 4 * 2**30
 GPU_CURE = "Run 'Install runtime' (cln:setup) on a machine with a GPU and its driver, or choose the CPU."
 
 
@@ -40,13 +43,16 @@ def cpu_cores() -> int:
     return os.cpu_count() or 1
 
 
-def open_on_cpu(model: bytes) -> Session:
+def open_on_cpu(model: ModelFile, threads: int) -> Session:
     options = _session_options()
-    options.intra_op_num_threads = 1  # a tile to each core is faster than a core to each part
-    return onnxruntime.InferenceSession(model, options, providers=[CPU], enable_fallback=0)
+    options.intra_op_num_threads = threads
+    if not model.bundled:
+        _limit_memory()
+        options.add_session_config_entry("session.use_env_allocators", "1")
+    return _session(model, options, [CPU])
 
 
-def open_on_gpu(model: bytes) -> tuple[Session, str]:
+def open_on_gpu(model: ModelFile) -> tuple[Session, str]:
     """A session and its provider's name. Raises DeviceError with each provider's reason."""
     reasons = []
     for gpu in GPUS:
@@ -72,7 +78,7 @@ def gist(report: str) -> str:
     return plain.strip().rpartition(" : ")[2][:300] or "it gave no reason"
 
 
-def _open_with(gpu: Gpu, model: bytes) -> Session:
+def _open_with(gpu: Gpu, model: ModelFile) -> Session:
     options = _session_options()
     options.enable_mem_pattern = gpu.name != "DirectML"  # which does not support it
     with _native_log() as log:
@@ -80,7 +86,7 @@ def _open_with(gpu: Gpu, model: bytes) -> Session:
             if gpu.name == "CUDA" and hasattr(onnxruntime, "preload_dlls"):
                 onnxruntime.preload_dlls()
             providers = [(gpu.provider, gpu.options), CPU]
-            session = onnxruntime.InferenceSession(model, options, providers, enable_fallback=0)
+            session = _session(model, options, providers)
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
             raise DeviceError(gist(str(error))) from error
     # A provider that cannot load is dropped with no more than a line in the log.
@@ -93,6 +99,20 @@ def _open_with(gpu: Gpu, model: bytes) -> Session:
 def _session_options() -> onnxruntime.SessionOptions:
     onnxruntime.disable_telemetry_events()
     return onnxruntime.SessionOptions()
+
+
+def _session(model: ModelFile, options: onnxruntime.SessionOptions, providers: Sequence[object]) -> Session:
+    # Folding constants would let a stranger's model allocate outside the limit, as it loads.
+    disabled = [] if model.bundled else ["ConstantFolding"]
+    return Session(model.content, options, providers, enable_fallback=0, disabled_optimizers=disabled)
+
+
+@cache
+def _limit_memory() -> None:
+    memory = onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    )
+    onnxruntime.create_and_register_allocator(memory, onnxruntime.OrtArenaCfg(MAX_WORKING_BYTES, 1, -1, -1))
 
 
 @contextmanager

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,14 +13,15 @@ import numpy as np
 from ..arrays import Image, Mask
 from ..errors import DeviceError, ModelError
 from ..feedback import Feedback
-from ..model_card import METADATA_KEY, ModelCard
+from ..model_card import METADATA_KEY, SCENE_INPUT, SCENE_OUTPUT, ModelCard
 from ..window import Window
 from . import devices
+from .model_file import read_model
 
-MAX_MODEL_BYTES = 256 * 2**20
 SMALLEST_GPU_TILE = 32
 # Each CPU thread holds a tile's activations, and compression needs cores as well.
 MAX_THREADS = 16
+SMALL_MODEL_BYTES = 2**20
 
 
 class Upscaler:
@@ -25,10 +29,14 @@ class Upscaler:
         self._feedback = feedback
         self._gpu_required = device == "gpu"
         self._tile_size, self._batch = tile_size, batch
-        self._threads = ThreadPoolExecutor(min(devices.cpu_cores(), MAX_THREADS))
-        model = _read(path)
+        model = read_model(path)
+        cores = min(devices.cpu_cores(), MAX_THREADS)
+        # A tile to each core is the faster way, but a large network has room for one tile only.
+        tiles_at_once = cores if len(model.content) < SMALL_MODEL_BYTES else 1
+        self._threads = ThreadPoolExecutor(tiles_at_once)
+        self._gpu_turn = threading.Lock()
         try:
-            self._cpu = devices.open_on_cpu(model)
+            self._cpu = devices.open_on_cpu(model, cores // tiles_at_once)
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
             raise ModelError(
                 f"{path.name} is not an ONNX model that can be opened ({devices.gist(str(error))}). "
@@ -44,7 +52,13 @@ class Upscaler:
             except DeviceError as error:
                 self._leave_gpu(str(error))
 
-    def upscale(self, pixels: Image, wanted: Mask) -> Image:
+    def measure(self, sample: Image) -> Image:
+        """The numbers that all tiles of a scene must share, if the card's tiling is "scene"."""
+        with _blaming_the_model():
+            feed = {self._cpu.get_inputs()[0].name: np.ascontiguousarray(sample)[None, None]}
+            return np.asarray(self._cpu.run([SCENE_OUTPUT], feed)[0][0])
+
+    def upscale(self, pixels: Image, wanted: Mask, scene: Image | None = None) -> Image:
         """The fine image of `wanted`'s ground. `pixels` covers that and the card's margin.
 
         A tile in which nothing is wanted is not run, and comes back as zeros.
@@ -56,31 +70,25 @@ class Upscaler:
             every = Window(0, 0, width, height).split(self._tile_size)
             return [tile for tile in every if wanted[tile.slices].any()]
 
-        while self._gpu is not None:
-            try:
-                self._run_on_gpu(pixels, tiles(), result)
-                return result
-            except ModelError:
-                raise
-            except Exception as error:  # as above
-                self._ask_less_of_gpu(error)
-        list(self._threads.map(lambda tile: self._run_on_cpu(pixels, tile, result), tiles()))
+        with self._gpu_turn:
+            while self._gpu is not None:
+                try:
+                    self._run_on_gpu(pixels, tiles(), scene, result)
+                    return result
+                except ModelError:
+                    raise
+                except Exception as error:  # as above
+                    self._ask_less_of_gpu(error)
+        list(self._threads.map(lambda tile: self._run_on_cpu(pixels, tile, scene, result), tiles()))
         return result
 
-    def _run_on_cpu(self, pixels: Image, tile: Window, result: Image) -> None:
+    def _run_on_cpu(self, pixels: Image, tile: Window, scene: Image | None, result: Image) -> None:
         batch = np.ascontiguousarray(self._with_margin(pixels, tile))[None, None]
-        try:
-            fine = self._run(self._cpu, batch)
-        except ModelError:
-            raise
-        except Exception as error:  # as above
-            raise ModelError(
-                f"The model failed on a tile ({devices.gist(str(error))}). "
-                "Try a smaller tile size, or train the model again."
-            ) from error
+        with _blaming_the_model():
+            fine = self._run(self._cpu, batch, scene)
         self._place(fine[0, 0], tile, result)
 
-    def _run_on_gpu(self, pixels: Image, tiles: list[Window], result: Image) -> None:
+    def _run_on_gpu(self, pixels: Image, tiles: list[Window], scene: Image | None, result: Image) -> None:
         # One shape throughout, because a GPU provider plans anew for each that it meets.
         size = self._tile_size + 2 * self.card.margin
         for start in range(0, len(tiles), self._batch):
@@ -89,11 +97,12 @@ class Upscaler:
             for slot, tile in zip(batch, group):
                 coarse = self._with_margin(pixels, tile)
                 slot[0, : coarse.shape[0], : coarse.shape[1]] = coarse
-            for fine, tile in zip(self._run(self._gpu, batch), group):
+            for fine, tile in zip(self._run(self._gpu, batch, scene), group):
                 self._place(fine[0], tile, result)
 
-    def _run(self, session: devices.Session, batch: Image) -> Image:
-        fine: Image = session.run(None, {session.get_inputs()[0].name: batch})[0]
+    def _run(self, session: devices.Session, batch: Image, scene: Image | None) -> Image:
+        feed = {session.get_inputs()[0].name: batch, **({} if scene is None else {SCENE_INPUT: scene})}
+        fine: Image = session.run([session.get_outputs()[0].name], feed)[0]
         count, _, height, width = batch.shape
         if fine.shape != (count, 1, height * self.card.scale, width * self.card.scale):
             raise ModelError(
@@ -138,13 +147,14 @@ class Upscaler:
         self._feedback.info(f"Using the CPU, because no GPU can be used: {reason}.")
 
 
-def _read(path: Path) -> bytes:
+@contextmanager
+def _blaming_the_model() -> Iterator[None]:
     try:
-        if path.stat().st_size > MAX_MODEL_BYTES:
-            raise ModelError(
-                f"{path.name} is over {MAX_MODEL_BYTES >> 20} MiB, the limit for a model. "
-                "Choose a model that was made with this plugin."
-            )
-        return path.read_bytes()
-    except OSError as error:
-        raise ModelError(f"Cannot read the model {path}: {error.strerror}. Choose an .onnx file.") from error
+        yield
+    except ModelError:
+        raise
+    except Exception as error:  # ONNX Runtime's errors have no base class of their own
+        raise ModelError(
+            f"The model failed on a tile ({devices.gist(str(error))}). "
+            "Try a smaller tile size, or train the model again."
+        ) from error

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import tempfile
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,27 +10,19 @@ import numpy as np
 from ..bundled import bundled_model
 from ..errors import ChildError, SetupError
 from ..feedback import Feedback
-from ..model_card import ModelCard
 from ..runtime import environment, packages
 from ..runtime.child import Child
 from ..runtime.install import build_environment
-from ..runtime.messages import Message
-from ..choices import DEVICES, check_choice
-
-RECORD = "installed.txt"
-
-
-@dataclass(frozen=True)
-class SetupOptions:
-    training: bool = False
-    device: str = "auto"
-
-    def __post_init__(self) -> None:
-        check_choice("device", self.device, DEVICES)
+from ..scratch import scratch_folder
+from .enhancing import WORKER, chunk_message, open_models
+from .evaluate import WORKER as EVALUATION_WORKER
+from .train import WORKER as TRAINING_WORKER
+from .options import SetupOptions
 
 
-def setup(options: SetupOptions, feedback: Feedback) -> Path:
+def setup(options: SetupOptions, feedback: Feedback | None = None) -> Path:
     """Return a Python that has been seen to run a model. A failure leaves the old runtime."""
+    feedback = feedback or Feedback()
     users = environment.users_python()
     if users:
         feedback.info(f"CLN_PYTHON is set, so nothing is installed. Checking {users}.")
@@ -39,11 +30,10 @@ def setup(options: SetupOptions, feedback: Feedback) -> Path:
         return users
 
     folder = environment.runtime_folder()
-    record = folder / RECORD
-    installed = record.read_text("utf-8").splitlines() if record.exists() else []
-    training = options.training or packages.TORCH in installed
-    wanted = packages.pip_arguments(options.device, training, packages.nvidia_driver())
-    if installed == wanted:
+    record = environment.read_record()
+    options = replace(options, training=options.training or bool(record and record.training))
+    wanted = packages.pip_arguments(options.device, options.training, packages.nvidia_driver())
+    if record and record.arguments == wanted and not environment.needs_installing(options.training):
         try:
             _try_out(environment.python_in(folder), options, feedback)
             feedback.info(f"The runtime in {folder} is up to date.")
@@ -54,14 +44,14 @@ def setup(options: SetupOptions, feedback: Feedback) -> Path:
     feedback.info(f"Installing in {folder}.")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix="installing-", dir=folder.parent) as scratch:
-            new = Path(scratch, "new")
-            build_environment(new, wanted, feedback)
-            feedback.progress(0.9)
-            _try_out(environment.python_in(new), options, feedback)
-            (new / RECORD).write_text("\n".join(wanted), "utf-8")
+        with scratch_folder(folder.parent) as scratch:
+            new = scratch / "new"
+            build_environment(new, wanted, options.proxy, feedback)
+            device = _try_out(environment.python_in(new), options, feedback)
+            record = environment.Record(wanted, device, options.training, packages.requirements_digest())
+            environment.write_record(new, record)
             if folder.exists():
-                folder.rename(Path(scratch, "old"))
+                folder.rename(scratch / "old")
             new.rename(folder)
     except OSError as error:
         raise SetupError(
@@ -72,12 +62,17 @@ def setup(options: SetupOptions, feedback: Feedback) -> Path:
     return environment.python_in(folder)
 
 
-def _try_out(python: Path, options: SetupOptions, feedback: Feedback) -> None:
+def _try_out(python: Path, options: SetupOptions, feedback: Feedback) -> str:
+    """Returns the device that ran a model."""
     feedback.status("Trying a model")
-    device = "cpu" if options.device == "cpu" else "auto"
-    request = {"model": str(bundled_model("auto", 2)), "device": device, "tile_size": 8, "batch": 1}
-    with Child("cln_plugin.inference.worker", feedback, python) as child:
-        card = ModelCard.from_json(child.ask(Message("open", request)).fields["card"])
-        pixels = np.zeros((8 + 2 * card.margin,) * 2, np.float32)
-        reply = child.ask(Message("chunk", arrays={"pixels": pixels, "wanted": np.ones((8, 8), bool)}))
+    with Child(WORKER, feedback, python) as child:
+        device = "cpu" if options.device == "cpu" else "auto"
+        (opened,) = open_models(child, [(bundled_model("general", 3), False)], device)
+        pixels = np.zeros((8 + 2 * opened.margin,) * 2, np.float32)
+        reply = child.ask(chunk_message(opened, pixels, np.ones((8, 8), bool)))
+    # These two answer only after their imports, which also builds Matplotlib's list of fonts.
+    for worker in (EVALUATION_WORKER, TRAINING_WORKER) if options.training else (EVALUATION_WORKER,):
+        with Child(worker, feedback, python) as child:
+            child.receive()
     feedback.info(f"The runtime works, on the {reply.fields['device']}.")
+    return str(reply.fields["device"])

@@ -1,80 +1,63 @@
-"""Keep reading, inference and writing all busy at once, with few chunks in memory."""
+"""Keep reading, the child's work and writing all busy at once, with few chunks in memory."""
 
 from __future__ import annotations
 
 import queue
 import threading
 from collections.abc import Iterator
-from typing import Union
+from typing import Generic, TypeVar
 
-import numpy as np
-
-from ..arrays import Array, enlarge
 from ..feedback import Feedback
-from ..raster.chunks import Chunk
 from ..runtime.child import Child
 from ..runtime.environment import POLL_SECONDS
-from ..runtime.messages import Message
+from ..runtime.messages import CHUNKS_AHEAD, Message
 
-CHUNKS_AHEAD = 4
-
-_Read = Union[Chunk, Exception, None]
+Item = TypeVar("Item")
 
 
-class Stream:
-    """A thread reads chunks and hands them to the child; iterating gives their fine pixels."""
+class Stream(Generic[Item]):
+    """A thread takes items and sends their requests; iterating gives each item with its reply."""
 
-    def __init__(self, chunks: Iterator[Chunk], child: Child, scale: int, feedback: Feedback) -> None:
-        self._child, self._scale, self._feedback = child, scale, feedback
-        self._read: queue.SimpleQueue[_Read] = queue.SimpleQueue()
+    def __init__(self, work: Iterator[tuple[Item, Message | None]], child: Child, feedback: Feedback) -> None:
+        self._child, self._feedback = child, feedback
+        self._sent: queue.SimpleQueue[tuple[Item, bool] | Exception | None] = queue.SimpleQueue()
         self._room = threading.Semaphore(CHUNKS_AHEAD)
         self._stopped = False
-        self.devices: list[str] = []  # those that really ran, in order
         # Never joined: a read from a slow source cannot be interrupted, and a cancel must not wait.
-        threading.Thread(target=self._feed, args=(chunks,), daemon=True).start()
+        threading.Thread(target=self._feed, args=(work,), daemon=True).start()
 
-    def __enter__(self) -> Stream:
+    def __enter__(self) -> Stream[Item]:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stopped = True
         self._room.release()
 
-    def __iter__(self) -> Iterator[tuple[Chunk, Array]]:
+    def __iter__(self) -> Iterator[tuple[Item, Message | None]]:
         while True:
             self._feedback.stop_if_cancelled()
             try:
-                chunk = self._read.get(timeout=POLL_SECONDS)
+                sent = self._sent.get(timeout=POLL_SECONDS)
             except queue.Empty:
                 continue
-            if chunk is None:
+            if sent is None:
                 return
-            if isinstance(chunk, Exception):
-                raise chunk
-            fine = self._fine(chunk)
+            if isinstance(sent, Exception):
+                raise sent
+            item, answered = sent
+            reply = self._child.receive() if answered else None
             self._room.release()
-            yield chunk, fine
+            yield item, reply
 
-    def _fine(self, chunk: Chunk) -> Array:
-        if chunk.network_input is None:
-            return enlarge(np.where(chunk.valid, chunk.values, 0).astype(np.float32), self._scale)
-        reply = self._child.receive()
-        if reply.fields["device"] not in self.devices:
-            self.devices.append(reply.fields["device"])
-            self._feedback.info(f"Running on the {self.devices[-1]}.")
-        fine = reply.arrays["pixels"]
-        return fine if chunk.offset is None else fine.astype(np.float64) + chunk.offset
-
-    def _feed(self, chunks: Iterator[Chunk]) -> None:
+    def _feed(self, work: Iterator[tuple[Item, Message | None]]) -> None:
         try:
-            for chunk in chunks:
+            for item, request in work:
                 self._room.acquire()
                 if self._stopped:
                     return
-                if chunk.network_input is not None:
-                    arrays = {"pixels": chunk.network_input, "wanted": chunk.valid}
-                    self._child.send(Message("chunk", arrays=arrays))
-                self._read.put(chunk)
-            self._read.put(None)
+                if request is not None:
+                    self._child.send(request)
+                self._sent.put((item, request is not None))
+            self._sent.put(None)
         except Exception as error:  # raised again in the job's own thread
-            self._read.put(error)
+            self._sent.put(error)

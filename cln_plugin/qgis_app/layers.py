@@ -7,14 +7,17 @@ import math
 from qgis.core import QgsCoordinateReferenceSystem, QgsRasterLayer
 
 from ..errors import InputError
-from ..raster.source import Raster
+from ..raster.source import Raster, Source
 
 
-def raster_of(layer: QgsRasterLayer) -> Raster:
+def raster_of(layer: QgsRasterLayer | None, given: object) -> Raster:
     """The layer's source, with the CRS and nodata that the user set in its properties."""
-    if layer.providerType() != "gdal":
+    if layer is None:
+        Source(Raster(str(given)))  # GDAL says why, which QGIS does not
+        raise InputError(f"QGIS cannot open {Raster(str(given)).label}. Convert it to a GeoTIFF first.")
+    if not isinstance(layer, QgsRasterLayer) or layer.providerType() != "gdal":
         raise InputError(
-            f"{layer.name()} is a web or virtual layer, not a raster file. "
+            f"{Raster('', layer.name()).label} is a web or virtual layer, not a raster file. "
             "Export it as a GeoTIFF first (Export > Save As)."
         )
     provider = layer.dataProvider()

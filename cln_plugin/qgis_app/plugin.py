@@ -2,24 +2,39 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
+from typing import Any
+
 from qgis.core import QgsApplication
 
+from ..runtime.environment import stop_all
 from .provider import Provider
 
 
 class Plugin:
-    def __init__(self) -> None:
+    def __init__(self, iface: Any) -> None:
+        self._iface = iface
         self._provider: Provider | None = None
+        self._undo = ExitStack()
 
     def initProcessing(self) -> None:
         if self._provider is None:
             self._provider = Provider()
             QgsApplication.processingRegistry().addProvider(self._provider)
+            self._undo.callback(QgsApplication.processingRegistry().removeProvider, "cln")
 
     def initGui(self) -> None:
+        # Here, because qgis_process has no use for widgets.
+        from .layer_menu import LayerMenu
+        from .options_page import OptionsPageFactory
+
         self.initProcessing()
+        self._undo.callback(LayerMenu(self._iface).remove)
+        page = OptionsPageFactory()
+        self._iface.registerOptionsWidgetFactory(page)
+        self._undo.callback(self._iface.unregisterOptionsWidgetFactory, page)
 
     def unload(self) -> None:
-        if self._provider is not None:
-            QgsApplication.processingRegistry().removeProvider(self._provider)
-            self._provider = None
+        stop_all()
+        self._undo.close()
+        self._provider = None

@@ -6,8 +6,11 @@ from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from .. import about
-from ..raster.output import EXTENSIONS
-from .algorithms.base import icon, tr
+from ..choices import EXTENSIONS
+from .algorithms.evaluate import EvaluateAlgorithm
+from .algorithms.prepare import PrepareAlgorithm
+from .algorithms.train import TrainAlgorithm
+from .look import icon, tr
 from .algorithms.setup import SetupAlgorithm
 from .algorithms.superresolve import SuperResolveAlgorithm
 
@@ -26,7 +29,7 @@ class Provider(QgsProcessingProvider):
         return icon()
 
     def loadAlgorithms(self) -> None:
-        for algorithm in (SuperResolveAlgorithm, SetupAlgorithm):
+        for algorithm in (SuperResolveAlgorithm, TrainAlgorithm, EvaluateAlgorithm, PrepareAlgorithm, SetupAlgorithm):
             self.addAlgorithm(algorithm())
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:

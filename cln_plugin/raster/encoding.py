@@ -13,7 +13,6 @@ from ..arrays import Array, Mask
 from ..errors import OptionError
 from .source import Band, Source
 
-DATA_TYPES = ("auto", "same", "float32")
 
 
 @dataclass(frozen=True)
@@ -21,10 +20,18 @@ class Encoding:
     dtype: np.dtype[Any]
     nodata: float | None
 
+    @property
+    def whole_range(self) -> tuple[float, float] | None:
+        """The least and greatest value that a valid pixel can have, if it must be whole."""
+        if self.dtype.kind == "f":
+            return None
+        limits = np.iinfo(self.dtype)
+        return limits.min + (self.nodata == limits.min), limits.max - (self.nodata == limits.max)
+
     def encode(self, values: Array, valid: Mask | None) -> Array:
         """Values as they are stored. No valid one equals nodata, and every other one does."""
         if self.dtype.kind == "f":
-            stored = values.astype(self.dtype, copy=False)
+            stored = values.astype(self.dtype)
         else:
             rounded = np.rint(values)
             stored = np.clip(rounded, *_limits(self.dtype, values.dtype), out=rounded).astype(self.dtype)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from functools import cached_property
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from osgeo import gdal
+import numpy as np
+from osgeo import gdal, osr
 
-from ..errors import OptionError
+from ..arrays import Array
+from ..errors import InputError, OptionError
 from ..window import Window
 from .gdal_errors import gdal_errors
 
@@ -49,7 +53,43 @@ class Grid:
     def whole(self) -> Window:
         return Window(0, 0, self.width, self.height)
 
-    def part(self, window: Window, scale: int = 1) -> Grid:
+    @property
+    def is_placed(self) -> bool:
+        return self.transform != UNREFERENCED
+
+    def locate(self, points: Sequence[tuple[float, float]]) -> Array:
+        """Metres east and north of pixel positions; with no CRS, the grid's own coordinates."""
+        crs = osr.SpatialReference(self.crs or (osr.SRS_WKT_WGS84_LAT_LONG if self.rpc else ""))
+        on_globe = crs.IsGeographic() or crs.IsProjected()
+        options = [f"DST_SRS={crs.CloneGeogCS().ExportToWkt()}"] if on_globe else []
+        with gdal_errors(InputError, "Cannot place the raster", "Check its CRS.", level=gdal.CE_Fatal):
+            found, _ = gdal.Transformer(self.in_memory(), None, options).TransformPoints(0, list(points))
+        x, y = np.array(found)[:, :2].T
+        if not on_globe:
+            return np.stack([x, y], axis=1)
+        with np.errstate(invalid="ignore"):  # corners of a world map lie off the globe
+            # Eastings count from the first point, so that they hold across the antimeridian.
+            east = ((x - x[0] + 180) % 360 - 180) * np.cos(np.radians(y))
+        return np.stack([east, y], axis=1) * math.radians(crs.GetSemiMajor())
+
+    @cached_property
+    def pixel_metres(self) -> float | None:
+        """The side of a square as large as the middle pixel."""
+        if not self.is_placed:
+            return None
+        if self.transform and self.crs:
+            crs = osr.SpatialReference(self.crs)
+            # Mercator's metres are too long, and twice so at 60 degrees.
+            if crs.IsProjected() and not (crs.GetAttrValue("PROJECTION") or "").startswith(("Merc", "Popular")):
+                _, a, b, _, c, d = self.transform
+                return math.sqrt(abs(a * d - b * c)) * float(crs.GetLinearUnits())
+        x, y = self.width / 2, self.height / 2
+        middle, *beside = self.locate([(x, y), (x + 1, y), (x, y + 1)])
+        (a, b), (c, d) = np.array(beside) - middle
+        area = abs(a * d - b * c)
+        return math.sqrt(area) if 0 < area < math.inf else None
+
+    def part(self, window: Window, scale: float = 1) -> Grid:
         """The ground of `window`, with `scale` times the pixels each way."""
         transform = None
         if self.transform:
@@ -70,7 +110,7 @@ class Grid:
             # RPCs count from the centre of the first pixel, not from its corner.
             rpc[f"{axis}_OFF"] = repr((offset - start + 0.5) * scale - 0.5)
             rpc[f"{axis}_SCALE"] = repr(span * scale)
-        _, _, width, height = window.scaled(scale)
+        width, height = round(window.width * scale), round(window.height * scale)
         return replace(self, width=width, height=height, transform=transform, gcps=gcps, rpc=rpc)
 
     def describe_to(self, dataset: gdal.Dataset) -> None:
@@ -89,7 +129,7 @@ class Grid:
 
     def window_over(self, extent: Extent) -> Window:
         """The whole pixels that cover an extent given in the grid's own CRS."""
-        corners = [(x, y) for x in (extent.xmin, extent.xmax) for y in (extent.ymin, extent.ymax)]
+        corners = [(x, y) for x in extent[::2] for y in extent[1::2]]
         cure = "Choose an extent that overlaps the raster, and check the extent's CRS."
         with gdal_errors(OptionError, "The extent cannot be placed on the raster", cure):
             pixels, _ = gdal.Transformer(self.in_memory(), None, []).TransformPoints(1, corners)

@@ -3,111 +3,97 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 from osgeo import gdal, gdal_array
 
-from ..arrays import Array
-from ..errors import OptionError, OutputError
+from ..arrays import Array, Mask
+from ..errors import OutputError
+from ..feedback import Feedback
 from ..staging import staged
+from ..window import Window
 from .encoding import Encoding
 from .gdal_errors import gdal_errors
 from .grid import Grid
-from ..window import Window
+from .overviews import overview_factors, reduced
 from .source import Band, Source
 
-EXTENSIONS = ("tif", "tiff")
-BLOCK = 256
-# What GDAL and QGIS keep beside a raster, and would show in place of the new one's pixels.
+# What GDAL and QGIS keep beside a raster, and would show in place of the new one's own.
 SIDECARS = (".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr")
 # Items that describe the input's pixels or storage, and would be false of the output.
 OUTDATED_ITEM = re.compile(r"STATISTICS_|TIFFTAG_(M..SAMPLEVALUE|.RESOLUTION)|NODATA_VALUES|_FillValue|CLN_")
-
-
-def check_target(path: Path, inputs: Iterable[Path]) -> None:
-    if path.suffix.lower()[1:] not in EXTENSIONS:
-        raise OutputError(f"The output is a GeoTIFF, so {path.name} must end in .tif.")
-    if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
-        raise OutputError(f"{path.name} is one of the inputs. Give the output another name.")
-
-
-def creation_options(encoding: Encoding, chosen: str = "") -> list[str]:
-    """GDAL's options: ours, overridden by the user's KEY=VALUE pairs."""
-    given = {}
-    for pair in filter(None, re.split(r"[|;,\s]+", chosen)):
-        key, equals, value = pair.partition("=")
-        if not (key and equals):
-            raise OptionError(
-                f"The creation option {pair} is not KEY=VALUE. Write, say, COMPRESS=ZSTD|ZSTD_LEVEL=3."
-            )
-        given[key.upper()] = value
-    options = {
-        "TILED": "YES",
-        "INTERLEAVE": "BAND",
-        "COMPRESS": "DEFLATE",
-        "BIGTIFF": "IF_SAFER",
-        "NUM_THREADS": "ALL_CPUS",
-    }
-    if given.get("COMPRESS", "DEFLATE").upper() in ("DEFLATE", "LZW", "ZSTD"):
-        options["PREDICTOR"] = "3" if encoding.dtype.kind == "f" else "2"
-        if encoding.dtype.kind != "f" and encoding.dtype.itemsize == 8:
-            del options["PREDICTOR"]  # older GDALs have none for 64-bit integers
-    if encoding.dtype == np.int8 and not hasattr(gdal, "GDT_Int8"):
-        options["PIXELTYPE"] = "SIGNEDBYTE"
-    return [f"{key}={value}" for key, value in {**options, **given}.items()]
+DISK_CURE = "Check that the disk has room."
 
 
 class Output:
     """A GeoTIFF that is being written, a window at a time, left to right and top to bottom."""
 
-    def __init__(self, path: Path, grid: Grid, count: int, encoding: Encoding, options: list[str]) -> None:
-        self._name = path.name
-        self._encoding = encoding
-        if not any(option.startswith("SPARSE_OK=") for option in options):
+    def __init__(self, draft: Path, name: str, grid: Grid, count: int, encoding: Encoding, options: Mapping[str, str]) -> None:
+        self._name, self._grid, self._encoding = name, grid, encoding
+        self._planar = options["INTERLEAVE"].upper() == "BAND"
+        if "SPARSE_OK" not in options:
             # Every block is written as usual, but a cancel does not wait for the rest to be filled.
-            options = [*options, "SPARSE_OK=YES", "@WRITE_EMPTY_TILES_SYNCHRONOUSLY=YES"]
+            options = {**options, "SPARSE_OK": "YES", "@WRITE_EMPTY_TILES_SYNCHRONOUSLY": "YES"}
         data_type = gdal_array.NumericTypeCodeToGDALTypeCode(encoding.dtype.type)
         cure = "Check the creation options, and that the disk has room."
-        with gdal_errors(OutputError, f"Cannot create {path.name}", cure, level=gdal.CE_Warning):
+        with gdal_errors(OutputError, f"Cannot create {name}", cure, level=gdal.CE_Warning):
             self._dataset = gdal.GetDriverByName("GTiff").Create(
-                str(path), grid.width, grid.height, count, data_type, options
+                str(draft), grid.width, grid.height, count, data_type, _listed(options)
             )
-        self._grid = grid
-        self._planar = "INTERLEAVE=BAND" in options
 
-    def describe(self, source: Source, bands: Sequence[Band], provenance: Mapping[str, str]) -> None:
+    def describe_like(self, source: Source, bands: Sequence[Band]) -> None:
         """Say of each band all that the input said of it."""
         with self._writing():
-            self._dataset.SetMetadata({**_lasting(source.dataset.GetMetadata()), **provenance})
-            self._grid.describe_to(self._dataset)
+            self._dataset.SetMetadata(_lasting(source.dataset.GetMetadata()))
             for number, band in enumerate(bands, 1):
                 old, new = source.dataset.GetRasterBand(band.number), self._dataset.GetRasterBand(number)
                 new.SetDescription(old.GetDescription())
                 new.SetUnitType(old.GetUnitType())
-                new.SetColorInterpretation(old.GetColorInterpretation())
+                if old.GetColorInterpretation() != gdal.GCI_PaletteIndex:
+                    new.SetColorInterpretation(old.GetColorInterpretation())
                 for domain in ("", "IMAGERY"):
                     new.SetMetadata(_lasting(old.GetMetadata(domain)), domain)
                 if old.GetScale() not in (None, 1) or old.GetOffset():
                     new.SetScale(1 if old.GetScale() is None else old.GetScale())
                     new.SetOffset(old.GetOffset() or 0)
-                if self._encoding.nodata is not None:
-                    new.SetNoDataValue(self._encoding.dtype.type(self._encoding.nodata).item())
 
-    def write(self, number: int, window: Window, stored: Array) -> None:
+    def describe_as_differences(self) -> None:
+        """A difference of two values has their scale, and no offset."""
+        with self._writing():
+            for number in range(1, self._dataset.RasterCount + 1):
+                band = self._dataset.GetRasterBand(number)
+                band.SetOffset(0)
+                band.SetDescription(f"loop error {band.GetDescription()}".strip())
+
+    def begin(self, provenance: Sequence[Mapping[str, str]]) -> None:
+        """Finish the header, with each band's provenance. Call it once, before the first write."""
+        with self._writing():
+            self._grid.describe_to(self._dataset)
+            for number, items in enumerate(provenance, 1):
+                band = self._dataset.GetRasterBand(number)
+                for key, text in items.items():
+                    band.SetMetadataItem(key, text)
+                if self._encoding.nodata is not None:
+                    band.SetNoDataValue(self._encoding.dtype.type(self._encoding.nodata).item())
+            for key in {key: None for items in provenance for key in items}:
+                texts = {items[key]: None for items in provenance if key in items}
+                self._dataset.SetMetadataItem(key, ", ".join(texts))
+            if factors := overview_factors(self._grid.width, self._grid.height):
+                self._dataset.BuildOverviews("NONE", factors)
+
+    def write(self, number: int, window: Window, values: Array, valid: Mask | None, classes: bool = False) -> None:
+        """Encode and write floats. `classes` are not averaged in the overviews."""
         with self._writing():
             band = self._dataset.GetRasterBand(number)
-            band.WriteRaster(*window, memoryview(np.ascontiguousarray(stored)).cast("B"))
-            # Flushing keeps memory flat, but a block flushed half done is stored twice.
-            right = window.x + window.width
-            if right == self._grid.width or right % band.GetBlockSize()[0] == 0:
-                if self._planar:
-                    band.FlushCache()
-                elif number == self._dataset.RasterCount:
-                    for each in range(1, number + 1):
-                        self._dataset.GetRasterBand(each).FlushCache()
+            overviews = [band.GetOverview(level) for level in range(band.GetOverviewCount())]
+            sizes = [(level.YSize, level.XSize) for level in (band, *overviews)]
+            for overview, part in zip(overviews, reduced(values, valid, window, sizes, not classes)):
+                self._write(overview, *part)
+            self._write(band, window, values, valid)
+            self._flush(number, window)
 
     def close(self) -> None:
         with self._writing():
@@ -116,24 +102,70 @@ class Output:
             finally:
                 self._dataset = None
 
+    def _write(self, band: gdal.Band, window: Window, values: Array, valid: Mask | None) -> None:
+        stored = np.ascontiguousarray(self._encoding.encode(values, valid))
+        band.WriteRaster(*window, stored.reshape(-1).view(np.uint8).data)
+
+    def _flush(self, number: int, window: Window) -> None:
+        """Flushing keeps memory flat, but a block that is flushed half done is stored twice."""
+        if not (self._planar or number == self._dataset.RasterCount):
+            return
+        right = window.x + window.width
+        for each in [number] if self._planar else range(1, number + 1):
+            band = self._dataset.GetRasterBand(each)
+            if right == self._grid.width or right % band.GetBlockSize()[0] == 0:
+                band.FlushCache()
+            if right == self._grid.width and band.GetOverviewCount():
+                band.GetOverview(0).FlushCache()
+
     def _writing(self) -> AbstractContextManager[None]:
-        return gdal_errors(OutputError, f"Cannot write {self._name}", "Check that the disk has room.")
+        return gdal_errors(OutputError, f"Cannot write {self._name}", DISK_CURE)
 
 
 @contextmanager
-def create_output(
-    path: Path, grid: Grid, count: int, encoding: Encoding, options: list[str]
-) -> Iterator[Output]:
-    """An output that appears at `path` only if the block succeeds."""
+def draft_of(path: Path) -> Iterator[Path]:
+    """Where to write a raster that appears at `path`, with no stale sidecars, if the block succeeds."""
     with staged(path, [path.with_name(path.name + ending) for ending in SIDECARS]) as draft:
-        output = Output(draft, grid, count, encoding, options)
-        try:
-            yield output
-        except BaseException:
-            with suppress(OutputError):  # the first failure is the one to report
-                output.close()
-            raise
-        output.close()
+        yield draft
+
+
+@contextmanager
+def closing(output: Output) -> Iterator[Output]:
+    try:
+        yield output
+    except BaseException:
+        with suppress(OutputError):  # the first failure is the one to report
+            output.close()
+        raise
+    output.close()
+
+
+def make_cloud_optimized(draft: Path, name: str, options: Mapping[str, str], feedback: Feedback) -> None:
+    """Lay a finished GeoTIFF out again, overviews first."""
+    feedback.status("Making it cloud optimized")
+    plain = draft.rename(draft.with_name("plain"))
+    chosen = {key: options[key] for key in ("COMPRESS", "BIGTIFF", "NUM_THREADS")}
+    chosen["PREDICTOR"] = "NO" if options.get("PREDICTOR", "1") == "1" else "YES"
+    if level := options.get("ZLEVEL") or options.get("ZSTD_LEVEL"):
+        chosen["LEVEL"] = level
+    source = gdal.Open(str(plain))
+
+    def go_on(_done: float, _text: str, _data: object) -> bool:
+        source.FlushCache()  # or every block read would stay in QGIS's cache
+        return not feedback.is_cancelled()
+
+    try:
+        with gdal_errors(OutputError, f"Cannot write {name}", DISK_CURE):
+            options_list = _listed({**chosen, "RESAMPLING": "AVERAGE", "BLOCKSIZE": "256"})
+            gdal.GetDriverByName("COG").CreateCopy(str(draft), source, options=options_list, callback=go_on)
+    finally:
+        source = None
+        feedback.stop_if_cancelled()
+    plain.unlink()
+
+
+def _listed(options: Mapping[str, str]) -> list[str]:
+    return [f"{key}={value}" for key, value in options.items()]
 
 
 def _lasting(metadata: Mapping[str, str] | None) -> dict[str, str]:

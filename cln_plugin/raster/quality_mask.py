@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, Mask
 from ..errors import InputError, OptionError
-from .grid import UNREFERENCED, Grid
+from .grid import Grid
 from ..window import Window
 from .source import Pixels, Raster, Source
 from .warp import covering_window, warp
@@ -62,7 +63,6 @@ CODINGS = {
         "CLDPRB",
     ),
 }
-MASK_TYPES = ("auto", *CODINGS)
 
 
 class QualityMask:
@@ -72,7 +72,9 @@ class QualityMask:
         self._source = source = Source(raster)
         self._grid = grid
         self.files = source.files
-        names = f"{raster.uri.replace(chr(92), '/').rpartition('/')[2]} {raster.name}"
+        # Every band of a stack asks for the same window in turn.
+        self.flagged = lru_cache(maxsize=2)(self._flagged)
+        names = source.names
         self._bands = [source.bands[1]]
         if "MSK_CLASSI" in names.upper():  # opaque cloud, cirrus; the third band is snow
             self._bands = list(source.bands.values())[:2]
@@ -81,7 +83,7 @@ class QualityMask:
             mask_type = _recognise(names, source)
         self.coding = CODINGS[mask_type]
 
-        unplaced = UNREFERENCED in (grid.transform, source.grid.transform)
+        unplaced = not (grid.is_placed and source.grid.is_placed)
         self._same_grid = grid == source.grid or (unplaced and grid.whole == source.grid.whole)
         if self._same_grid:
             return
@@ -96,7 +98,7 @@ class QualityMask:
                 "Choose the mask of this scene, and check both layers' CRS."
             )
 
-    def flagged(self, window: Window) -> Mask:
+    def _flagged(self, window: Window) -> Mask:
         """True where a flagged pixel of the mask touches. Ground beyond the mask is kept."""
         if self._same_grid:
             return self._flags(window)

@@ -24,6 +24,10 @@ LARGEST_MEASUREMENT = 1e30
 CACHE_BYTES = 128 * 2**20
 SAMPLE_WINDOWS = 4
 SAMPLE_SIZE = 64
+QUALITY_BAND = re.compile(
+    r"^(\w*_)?(B?QA|QC|SCL|MSK)(?![A-Z])\w*$|^(C?F|DATA.?|CLOUD.?)?MASK$|^QUALITY", re.IGNORECASE
+)
+QUALITY_FILE = re.compile(r"(^|_)(QA_PIXEL|QA_RADSAT|BQA|QA60|SCL(_\d\dm)?)\.\w+ ", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Raster:
     @property
     def label(self) -> str:
         """A name for messages and reports, with no folder, password or access token in it."""
-        return self.name or re.split(r"[/\\]", self.uri.partition("?")[0])[-1]
+        return _without_secrets(self.name) or _without_secrets(self.uri, last_part=True)
 
 
 class Pixels(NamedTuple):
@@ -55,6 +59,7 @@ class Band:
     missing_ranges: tuple[tuple[float, float], ...]
     has_mask: bool
     is_alpha: bool
+    is_quality: bool  # flags or classes, which are carried over and not sharpened
 
 
 class Source:
@@ -62,6 +67,7 @@ class Source:
 
     def __init__(self, raster: Raster, extra_nodata: float | None = None) -> None:
         self.label = raster.label
+        self.names = f"{_without_secrets(raster.uri, last_part=True)} {self.label}"
         self.dataset = _open(raster)
         self.grid = Grid.of(self.dataset, raster.crs)
         self.bands = {
@@ -89,7 +95,8 @@ class Source:
                     "Convert it to amplitude or intensity first."
                 )
             band = self.dataset.GetRasterBand(number)
-            if band.GetColorTable() or band.GetCategoryNames():
+            is_carried = self.bands[number].is_quality and len(self.bands) > 1
+            if not is_carried and (band.GetColorTable() or band.GetCategoryNames() or _has_classes(band)):
                 raise InputError(
                     f"Band {number} of {self.label} has a palette or categories, so its values are "
                     "classes, and values between them mean nothing. Resample it by nearest "
@@ -118,14 +125,16 @@ class Source:
             valid &= self._read(self.dataset.GetRasterBand(alpha.number), window) > 0
         return Pixels(values, valid)
 
-    def sample(self, band: Band) -> list[Pixels]:
+    def sample_windows(self) -> list[Window]:
         """Small windows spread over the whole raster, always the same ones."""
         ys, xs = (
-            np.unique(np.linspace(0, max(size - SAMPLE_SIZE, 0), SAMPLE_WINDOWS).astype(int))
+            np.unique(np.linspace(0, max(size - SAMPLE_SIZE, 0), SAMPLE_WINDOWS).astype(int)).tolist()
             for size in (self.grid.height, self.grid.width)
         )
-        windows = (Window(x, y, SAMPLE_SIZE, SAMPLE_SIZE) for y in ys.tolist() for x in xs.tolist())
-        return [self.read(band, window.clipped(self.grid.whole)) for window in windows]
+        return [Window(x, y, SAMPLE_SIZE, SAMPLE_SIZE).clipped(self.grid.whole) for y in ys for x in xs]
+
+    def sample(self, band: Band) -> list[Pixels]:
+        return [self.read(band, window) for window in self.sample_windows()]
 
     def sample_values(self, band: Band) -> Array:
         return np.concatenate([values[valid] for values, valid in self.sample(band)])
@@ -157,7 +166,17 @@ class Source:
             tuple(ranges),
             has_mask=not (flags & (gdal.GMF_ALL_VALID | gdal.GMF_ALPHA) or flags == gdal.GMF_NODATA),
             is_alpha=band.GetColorInterpretation() == gdal.GCI_AlphaBand,
+            is_quality=bool(
+                QUALITY_BAND.search(band.GetDescription())
+                or (self.dataset.RasterCount == 1 and QUALITY_FILE.search(self.names))
+            ),
         )
+
+
+def _without_secrets(text: str, last_part: bool = False) -> str:
+    """QGIS names a layer after its source when it is given no name, so names are cleaned too."""
+    text = re.sub(r"\?\S*=.*|\b(password|pwd|token|secret)=('[^']*'|\S*)|[^/\s]*:[^/\s]*@", "", text, flags=re.IGNORECASE)
+    return (re.split(r"[/\\]", text)[-1] if last_part else text).strip()
 
 
 def _dtype(band: gdal.Band) -> np.dtype[Any]:
@@ -167,6 +186,13 @@ def _dtype(band: gdal.Band) -> np.dtype[Any]:
         return np.dtype("int8" if signed else "uint8")
     name = gdal.GetDataTypeName(band.DataType).lower()
     return np.dtype("complex64" if name[0] == "c" else name.replace("byte", "uint8"))
+
+
+def _has_classes(band: gdal.Band) -> bool:
+    """Whether its attribute table names its values. A mere histogram does not."""
+    table = band.GetDefaultRAT()
+    columns = range(table.GetColumnCount()) if table else ()
+    return any(table.GetTypeOfCol(column) == gdal.GFT_String for column in columns)
 
 
 def _open(raster: Raster) -> gdal.Dataset:

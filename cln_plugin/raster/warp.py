@@ -52,6 +52,6 @@ def warp(pixels: Pixels, grid: Grid, onto: Grid, resampling: str) -> Pixels:
     for dataset in (given, result):
         dataset.GetRasterBand(1).SetNoDataValue(np.nan)
     with gdal_errors(InputError, "Cannot bring the rasters onto one grid", WARP_CURE):
-        gdal.Warp(result, given, resampleAlg=resampling, errorThreshold=0)
+        gdal.Warp(result, given, resampleAlg=resampling, errorThreshold=0.01)
     values = result.ReadAsArray()
     return Pixels(values, np.isfinite(values))

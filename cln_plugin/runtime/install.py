@@ -12,39 +12,59 @@ from typing import IO, cast
 
 from ..errors import SetupError
 from ..feedback import Feedback
+from . import platforms
 from .environment import POLL_SECONDS, python_in, start
 
+# pip as one file, from its makers. Debian and Ubuntu leave pip out of Python.
+PIP_ZIPAPP = "https://bootstrap.pypa.io/pip/pip.pyz"
+DOWNLOAD = "import sys, urllib.request as r; open(sys.argv[2], 'wb').write(r.urlopen(sys.argv[1], timeout=60).read())"
+# The lines of pip's that are logged, and how far the install has come at each.
+MILESTONES = {"Collecting": 0.02, "Downloading": 0.01, "Installing": 0.5, "Successfully": 1.0}
 
-def build_environment(folder: Path, pip_arguments: list[str], feedback: Feedback) -> None:
+
+def build_environment(folder: Path, pip_arguments: list[str], proxy: str | None, feedback: Feedback) -> None:
     """Make a virtual environment in `folder` from QGIS's Python, which is left as it is."""
+    # In the environment, not on the command line, where other users could read the password.
+    variables = {name: proxy for name in ("https_proxy", "http_proxy") if proxy}
+
+    def run(failure: str, *command: object) -> None:
+        _run(list(map(str, command)), variables, feedback, failure)
+
     feedback.status("Creating the environment")
-    _run(
-        [str(_base_python()), "-m", "venv", str(folder)],
-        feedback,
-        "Cannot create the runtime's environment. On Debian and Ubuntu, run: "
-        "sudo apt install python3-venv",
-    )
-    feedback.progress(0.15)
+    base, python = _base_python(), python_in(folder)
+    run("Cannot create the runtime's environment. Check the free disk space.", base, "-m", "venv", "--without-pip", folder)
+    pip: list[object] = [python, "-m", "pip"]
+    try:
+        run("", python, "-m", "ensurepip")
+    except SetupError:
+        pip = [python, folder / "pip.pyz"]
+        run(
+            "This Python has no pip, and it cannot be downloaded. Check the network and QGIS's proxy "
+            "settings, or on Debian and Ubuntu run: sudo apt install python3-venv",
+            *(python, "-c", DOWNLOAD, PIP_ZIPAPP, pip[1]),
+        )
     feedback.status("Downloading and installing packages")
-    pip = [str(python_in(folder)), "-m", "pip", "install", "--no-input", "--no-user"]
-    _run(
-        [*pip, "--disable-pip-version-check", "--only-binary=:all:", *pip_arguments],
-        feedback,
-        "Cannot install the runtime's packages. Check the network connection and the free disk "
-        "space, or set CLN_PYTHON to a Python that has them.",
+    run(
+        "Cannot install the runtime's packages. Check the network, QGIS's proxy settings and the free "
+        "disk space. For a site with no network, see docs/installing.md.",
+        *(*pip, "install", "--no-input", "--no-user", "--disable-pip-version-check", "--only-binary=:all:"),
+        *pip_arguments,
     )
 
 
 def _base_python() -> Path:
-    # Inside QGIS, sys.executable can be QGIS itself.
-    version = f"{sys.version_info.major}.{sys.version_info.minor}"
-    program = "python.exe" if sys.platform == "win32" else f"bin/python{version}"
-    return Path(sys.base_prefix, program)
+    for candidate in platforms.base_pythons(sys.platform, Path(sys.base_prefix), sys.version_info[:2]):
+        if Path(candidate).exists():
+            return Path(candidate)
+    raise SetupError(
+        "There is no Python here that the runtime can be built from. "
+        "Install Python 3 from python.org and try again, or set CLN_PYTHON."
+    )
 
 
-def _run(command: list[str], feedback: Feedback, failure: str) -> None:
+def _run(command: list[str], variables: dict[str, str], feedback: Feedback, failure: str) -> None:
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    process = start(command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT)
+    process = start(command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT, extra=variables)
 
     def listen() -> None:
         with cast(IO[bytes], process.stdout) as printed:
@@ -54,6 +74,7 @@ def _run(command: list[str], feedback: Feedback, failure: str) -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     last: deque[str] = deque(maxlen=8)
+    done = 0.0
     try:
         while True:
             feedback.stop_if_cancelled()
@@ -64,8 +85,10 @@ def _run(command: list[str], feedback: Feedback, failure: str) -> None:
             if not line:
                 break
             last.append(line.decode(errors="replace").strip())
-            if last[-1].startswith(("Collecting", "Downloading", "Installing", "Successfully")):
+            if "install" in command and (share := MILESTONES.get(last[-1].partition(" ")[0])):
                 feedback.info(last[-1])
+                done += (0.9 - done) * share
+                feedback.progress(done)
         if process.wait():
             raise SetupError("\n".join([failure, *filter(None, last)]))
     finally:

@@ -14,10 +14,12 @@ from ..errors import ChildError
 
 # Anything that an interpreter prints as it starts comes before this line, and is skipped.
 GREETING = b"cln_superres child\n"
+# Requests that the parent may send before it reads a reply, which bounds both sides' memory.
+CHUNKS_AHEAD = 4
 HEADER_LENGTH = struct.Struct("<I")
 MAX_HEADER_BYTES = 2**24
 MAX_ARRAY_ITEMS = 2**28
-ARRAY_TYPES = ("float32", "bool")
+ARRAY_TYPES = ("float32", "bool", "uint8")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Message:
     kind: str
     fields: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, Array] = field(default_factory=dict)
+
+
+def as_array(content: bytes) -> Array:
+    return np.frombuffer(content, np.uint8)
 
 
 def write_message(stream: IO[bytes], message: Message) -> None:

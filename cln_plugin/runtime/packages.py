@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import shutil
 import subprocess
 import sys
@@ -46,6 +47,17 @@ def pip_arguments(
             build = "cu130" if cuda_13 else "cu126" if cuda else "cpu"
             arguments += ["--find-links", TORCH_BUILDS.format(build)]
     return arguments
+
+
+def megabytes(training: bool, driver: int | None) -> tuple[int, int]:
+    """Roughly how much is downloaded, and how much that takes on disk."""
+    if driver is not None and driver >= CUDA_12_DRIVER:
+        return (4000, 7000) if training else (2000, 3000)
+    return (350, 1300) if training else (150, 500)
+
+
+def requirements_digest() -> str:
+    return hashlib.sha256(repr(pip_arguments("cpu", True, None)).encode()).hexdigest()
 
 
 def _listed(name: str) -> list[str]:

@@ -7,15 +7,21 @@ import queue
 import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from typing import TypeVar
 
 from ..errors import ClnError, SetupError
 from ..feedback import Feedback
 from .messages import GREETING, Message, read_message, write_message
 
 PIPE_BYTES = 2**20
+BUSY_SECONDS = 0.002
+
+Result = TypeVar("Result")
 
 
 class Parent(Feedback):
@@ -35,8 +41,10 @@ class Parent(Feedback):
         self._out.write(b"\n" + GREETING)
         self._out.flush()
         self._inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self._finisher = ThreadPoolExecutor(1)
         self._sending = threading.Lock()
         threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._show_signs_of_life, daemon=True).start()
 
     def receive(self) -> Message:
         return self._inbox.get()
@@ -44,6 +52,17 @@ class Parent(Feedback):
     def send(self, message: Message) -> None:
         with self._sending:
             write_message(self._out, message)
+
+    def send_when_done(self, work: Future[Result], reply: Callable[[Result], Message]) -> None:
+        """Replies are made and sent one at a time, in the order of these calls."""
+
+        def finish() -> None:
+            try:
+                self.send(reply(work.result()))
+            except Exception as error:
+                self.report(error)
+
+        self._finisher.submit(finish)
 
     def info(self, text: str) -> None:
         self.send(Message("feedback", {"info": text}))
@@ -69,6 +88,14 @@ class Parent(Feedback):
             sys.stderr.flush()
             os._exit(1)
         self.send(Message("error", {"type": type(error).__name__, "text": str(error)}))
+
+    def _show_signs_of_life(self) -> None:
+        """Only while the processor is really in use, so that a deadlock falls silent too."""
+        while True:
+            before = time.process_time()
+            time.sleep(1)
+            if time.process_time() - before > BUSY_SECONDS:
+                self.send(Message("feedback"))
 
     def _listen(self) -> None:
         try:

@@ -1,69 +1,48 @@
-"""What the algorithms share: declaring parameters, and running a job under Processing."""
+"""What the algorithms share: common parameters, and running a job under Processing.
+
+Jobs are imported where they are made, because NumPy and GDAL would slow QGIS's start.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from qgis.core import (
-    NULL,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
+    QgsProcessingParameterBoolean,
     QgsProcessingParameterDefinition,
-    QgsProcessingParameterEnum,
-    QgsProcessingParameterNumber,
+    QgsProcessingParameterFile,
 )
-from qgis.PyQt.QtCore import QCoreApplication
 from qgis.PyQt.QtGui import QIcon
 
-from ...about import ROOT
-from ...errors import ClnError, InputError
+from ...choices import DEVICES, MODELS
+from ...errors import ClnError
 from ...feedback import Feedback
-from ...raster.source import Raster
-from ..layers import raster_of
+from .. import first_use, user_models
+from ..look import icon, tr
+from .parameters import Parameters, choice, is_given
 
-Parameters = dict[str, Any]
+if TYPE_CHECKING:
+    from ...raster.source import Raster
+
+MODEL = "MODEL"
+MODEL_FILE = "MODEL_FILE"
+DEVICE = "DEVICE"
+ZERO_IS_FILL = "ZERO_IS_FILL"
+
 Job = Callable[[Feedback], dict[str, Any]]
-
-
-def tr(text: str) -> str:
-    return str(QCoreApplication.translate("cln", text))
-
-
-def icon() -> QIcon:
-    return QIcon(str(ROOT / "resources" / "icon.svg"))
-
-
-def choice(name: str, description: str, options: Sequence[str]) -> QgsProcessingParameterEnum:
-    """A choice that scripts give by name. The first is the default."""
-    return QgsProcessingParameterEnum(
-        name, description, list(options), defaultValue=options[0], usesStaticStrings=True
-    )
-
-
-def integer(
-    name: str, description: str, default: int | None, least: int, most: int = 2**31 - 1
-) -> QgsProcessingParameterNumber:
-    """A whole number, which is optional if it has no default."""
-    kind = QgsProcessingParameterNumber.Type.Integer
-    return QgsProcessingParameterNumber(name, description, kind, default, default is None, least, most)
-
-
-def decimal(name: str, description: str, default: float | None = None) -> QgsProcessingParameterNumber:
-    kind = QgsProcessingParameterNumber.Type.Double
-    return QgsProcessingParameterNumber(name, description, kind, default, default is None)
-
-
-def is_given(parameters: Parameters, name: str) -> bool:
-    value = parameters.get(name)
-    return not (value is None or (isinstance(value, (str, list, type(NULL))) and not value))
 
 
 class Algorithm(QgsProcessingAlgorithm):
     """Reads its parameters on the main thread, which owns the layers, and then runs a job."""
+
+    needs_runtime = True
+    needs_pytorch = False
 
     def job(self, parameters: Parameters, context: QgsProcessingContext) -> Job:
         """The work to do, holding nothing that belongs to QGIS."""
@@ -75,39 +54,86 @@ class Algorithm(QgsProcessingAlgorithm):
     def icon(self) -> QIcon:
         return icon()
 
-    def add(self, parameter: QgsProcessingParameterDefinition, help: str, *, advanced: bool = False) -> None:
-        parameter.setHelp(help)
+    def add(self, parameter: QgsProcessingParameterDefinition, tooltip: str, *, advanced: bool = False) -> None:
+        parameter.setHelp(tooltip)
         if advanced:
             parameter.setFlags(parameter.flags() | QgsProcessingParameterDefinition.Flag.FlagAdvanced)
         self.addParameter(parameter)
 
-    def raster(self, parameters: Parameters, name: str, context: QgsProcessingContext) -> Raster:
-        layer = self.parameterAsRasterLayer(parameters, name, context)
-        if layer is None:
-            raise InputError(
-                f"The layer given as {name} cannot be opened. Check that the file exists and is a "
-                "raster that QGIS can draw; of a container such as NetCDF, choose one variable."
-            )
-        return raster_of(layer)
+    def add_model(self) -> None:
+        self.add(
+            choice(MODEL, tr("Model"), [*MODELS, *user_models.names()]),
+            tr("auto goes by each band's wavelength, unit and name. Models that you trained come last."),
+        )
+        self.add(
+            QgsProcessingParameterFile(MODEL_FILE, tr("Model file"), optional=True, extension="onnx"),
+            tr("Overrides both the model and the scale."),
+        )
 
-    def prepareAlgorithm(
-        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> bool:
+    def add_device(self, *, advanced: bool = True) -> None:
+        tooltip = tr("auto takes a GPU if one works, and otherwise says why it took the CPU.")
+        self.add(choice(DEVICE, tr("Device"), DEVICES), tooltip, advanced=advanced)
+
+    def add_zero_is_fill(self) -> None:
+        self.add(
+            QgsProcessingParameterBoolean(ZERO_IS_FILL, tr("Areas of exact zeros are fill"), True),
+            tr("As in Landsat's collars and scan-line gaps. A lone zero is always data."),
+            advanced=True,
+        )
+
+    def model(self, parameters: Parameters, context: QgsProcessingContext) -> dict[str, Any]:
+        """The options `model` and `model_file`."""
+        name, file = self.parameterAsString(parameters, MODEL, context), self.path(parameters, MODEL_FILE, context)
+        if name.endswith(".onnx"):
+            return {"model_file": file or user_models.folder() / name}
+        return {"model": name, "model_file": file}
+
+    def path(self, parameters: Parameters, name: str, context: QgsProcessingContext) -> Path | None:
+        if self.parameterDefinition(name).isDestination():
+            text = self.parameterAsFileOutput(parameters, name, context)
+        else:
+            text = self.parameterAsFile(parameters, name, context)
+        return Path(text) if text else None
+
+    def number(self, parameters: Parameters, name: str, context: QgsProcessingContext) -> float | None:
+        return self.parameterAsDouble(parameters, name, context) if is_given(parameters, name) else None
+
+    def whole_number(self, parameters: Parameters, name: str, context: QgsProcessingContext) -> int | None:
+        return self.parameterAsInt(parameters, name, context) if is_given(parameters, name) else None
+
+    def raster(self, parameters: Parameters, name: str, context: QgsProcessingContext) -> Raster:
+        from ..layers import raster_of
+
+        return raster_of(self.parameterAsRasterLayer(parameters, name, context), parameters.get(name))
+
+    def prepareAlgorithm(self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> bool:
+        self._refusal: ClnError | None = None
+        self.results: dict[str, Any] = {}
         try:
-            self._job: Job | ClnError = self.job(parameters, context)
+            self._jobs = [self.job(parameters, context)]
+            if self.needs_runtime and first_use.agrees_to_install(self.needs_pytorch):
+                self._jobs.insert(0, installing(self.needs_pytorch, "auto"))
         except ClnError as error:
-            self._job = error  # raised here, QGIS would show it with a traceback
+            self._refusal = error  # raised here, QGIS would show it with a traceback
         return True
 
-    def processAlgorithm(
-        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> dict[str, Any]:
+    def processAlgorithm(self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:
         try:
-            if isinstance(self._job, ClnError):
-                raise self._job
-            return self._job(_ProcessingFeedback(feedback))
+            if self._refusal:
+                raise self._refusal
+            for job in self._jobs:
+                self.results = job(_ProcessingFeedback(feedback))
         except ClnError as error:  # a cancel too, or qgis_process would report success
             raise QgsProcessingException(str(error)) from None
+        return self.results
+
+
+def installing(training: bool, device: str) -> Job:
+    from ...jobs.options import SetupOptions
+    from ...jobs.setup import setup
+
+    options = SetupOptions(training, device, first_use.proxy_url())
+    return lambda feedback: {"PYTHON": str(setup(options, feedback))}
 
 
 class _ProcessingFeedback(Feedback):

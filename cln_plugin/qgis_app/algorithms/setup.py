@@ -5,15 +5,17 @@ from __future__ import annotations
 from qgis.core import QgsProcessingContext, QgsProcessingOutputString, QgsProcessingParameterBoolean
 
 from ...choices import DEVICES
-from ...jobs.setup import SetupOptions, setup
-from .base import Algorithm, Job, Parameters, choice, tr
+from ..look import tr
+from .base import DEVICE, Algorithm, Job, installing
+from .parameters import Parameters, choice
 
 TRAINING = "TRAINING"
-DEVICE = "DEVICE"
 PYTHON = "PYTHON"
 
 
 class SetupAlgorithm(Algorithm):
+    needs_runtime = False
+
     def name(self) -> str:
         return "setup"
 
@@ -24,13 +26,14 @@ class SetupAlgorithm(Algorithm):
         return tr(
             "Downloads ONNX Runtime into a private folder and tries a model with it. "
             "QGIS's own Python is not changed.\n"
-            "Run it once before the first use, and again to repair the runtime or after adding a GPU."
+            "The other algorithms offer to do this when they first need it. "
+            "Run it yourself to repair the runtime, or after adding a GPU."
         )
 
     def initAlgorithm(self, config: object = None) -> None:
         self.add(
             QgsProcessingParameterBoolean(TRAINING, tr("Also install PyTorch, for training"), False),
-            tr("Super-resolving does not need it."),
+            tr("Super-resolving and evaluating do not need it."),
         )
         self.add(
             choice(DEVICE, tr("Device"), DEVICES),
@@ -39,8 +42,5 @@ class SetupAlgorithm(Algorithm):
         self.addOutput(QgsProcessingOutputString(PYTHON, tr("The runtime's Python")))
 
     def job(self, parameters: Parameters, context: QgsProcessingContext) -> Job:
-        options = SetupOptions(
-            training=self.parameterAsBoolean(parameters, TRAINING, context),
-            device=self.parameterAsString(parameters, DEVICE, context),
-        )
-        return lambda feedback: {PYTHON: str(setup(options, feedback))}
+        training = self.parameterAsBoolean(parameters, TRAINING, context)
+        return installing(training, self.parameterAsString(parameters, DEVICE, context))

@@ -4,42 +4,41 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
+from typing import Any
 
 from qgis.core import (
     QgsProcessingContext,
+    QgsProcessingFeedback,
     QgsProcessingParameterBand,
+    QgsProcessingParameterBoolean,
     QgsProcessingParameterExtent,
-    QgsProcessingParameterFile,
-    QgsProcessingParameterNumber,
     QgsProcessingParameterRasterDestination,
     QgsProcessingParameterRasterLayer,
     QgsProcessingParameterString,
 )
 
-from ...bundled import MODELS
+from ... import choices
 from ...errors import OptionError
-from ...choices import DEVICES
-from ...jobs.superresolve import MAX_TILE_SIZE, MIN_TILE_SIZE, SuperResolveOptions, superresolve
-from ...model_card import SCALES
-from ...raster.encoding import DATA_TYPES
-from ...raster.grid import Extent
-from ...raster.quality_mask import MASK_TYPES
-from .base import Algorithm, Job, Parameters, choice, decimal, integer, is_given, tr
+from ...feedback import Feedback
+from ..look import tr
+from .base import DEVICE, ZERO_IS_FILL, Algorithm, Job
+from .parameters import Parameters, choice, decimal, integer, is_given
 
 INPUT = "INPUT"
 SCALE = "SCALE"
-MODEL = "MODEL"
-MODEL_FILE = "MODEL_FILE"
 BANDS = "BANDS"
 EXTENT = "EXTENT"
-DEVICE = "DEVICE"
 MASK = "MASK"
 MASK_TYPE = "MASK_TYPE"
 DATA_TYPE = "DATA_TYPE"
+TRUE_RESOLUTION = "TRUE_RESOLUTION"
+KEEP_MEANS = "KEEP_MEANS"
+LAYOUT = "LAYOUT"
 NODATA = "NODATA"
 TILE_SIZE = "TILE_SIZE"
 CREATION_OPTIONS = "CREATION_OPTIONS"
 OUTPUT = "OUTPUT"
+LOOP_ERROR = "LOOP_ERROR"
 
 
 class SuperResolveAlgorithm(Algorithm):
@@ -68,14 +67,10 @@ class SuperResolveAlgorithm(Algorithm):
             tr("Measurements in any units, at the resolution that the sensor gave them."),
         )
         self.add(
-            integer(SCALE, tr("Scale"), SuperResolveOptions.scale, min(SCALES), max(SCALES)),
-            tr("Each pixel becomes this many across and down."),
+            integer(SCALE, tr("Scale"), choices.DEFAULT_SCALE, 1, max(choices.SCALES)),
+            tr("Each pixel becomes this many across and down. 1 is for Landsat's thermal bands."),
         )
-        self.add(choice(MODEL, tr("Model"), MODELS), tr("A bundled model. auto means general."))
-        self.add(
-            QgsProcessingParameterFile(MODEL_FILE, tr("Your own model"), optional=True, extension="onnx"),
-            tr("Overrides both the model and the scale."),
-        )
+        self.add_model()
         self.add(
             QgsProcessingParameterBand(
                 BANDS, tr("Bands"), parentLayerParameterName=INPUT, optional=True, allowMultiple=True
@@ -90,59 +85,96 @@ class SuperResolveAlgorithm(Algorithm):
             QgsProcessingParameterRasterLayer(MASK, tr("Cloud or quality mask"), optional=True),
             tr("Landsat QA_PIXEL, Sentinel-2 SCL or QA60, or any raster in which zero is clear."),
         )
-        self.add(
-            choice(DEVICE, tr("Device"), DEVICES),
-            tr("auto takes a GPU if one works, and otherwise says why it took the CPU."),
-        )
         self._add_advanced()
         self.addParameter(QgsProcessingParameterRasterDestination(OUTPUT, tr("Super-resolved")))
+        self.add(
+            QgsProcessingParameterRasterDestination(LOOP_ERROR, tr("Loop error"), optional=True, createByDefault=False),
+            tr("The result, degraded again, less the input. Where it is large, trust the result less."),
+        )
 
     def _add_advanced(self) -> None:
-        self.add(
-            choice(MASK_TYPE, tr("Mask type"), MASK_TYPES),
-            tr("Which values of the mask are left out. auto goes by its name and its values."),
-            advanced=True,
-        )
-        self.add(
-            choice(DATA_TYPE, tr("Output data type"), DATA_TYPES),
-            tr("auto keeps the input's, but gives float32 for 8-bit data, whose steps hide the detail."),
-            advanced=True,
-        )
-        self.add(
-            decimal(NODATA, tr("Nodata value")),
-            tr("A further value that marks missing pixels. It becomes the output's nodata value."),
-            advanced=True,
-        )
-        self.add(
-            integer(TILE_SIZE, tr("Tile size"), SuperResolveOptions.tile_size, MIN_TILE_SIZE, MAX_TILE_SIZE),
-            tr("In input pixels. It changes speed and memory, and not the result."),
-            advanced=True,
-        )
-        self.add(
-            QgsProcessingParameterString(CREATION_OPTIONS, tr("GeoTIFF creation options"), optional=True),
-            tr("For example COMPRESS=ZSTD|ZSTD_LEVEL=3. The default is tiled DEFLATE."),
-            advanced=True,
-        )
+        for parameter, tooltip in (
+            (
+                choice(MASK_TYPE, tr("Mask type"), choices.MASK_TYPES),
+                tr("Which values of the mask are left out. auto goes by its name and its values."),
+            ),
+            (
+                choice(DATA_TYPE, tr("Output data type"), choices.DATA_TYPES),
+                tr("auto keeps the input's, but gives float32 for 8-bit data, whose steps hide the detail."),
+            ),
+            (
+                decimal(TRUE_RESOLUTION, tr("True resolution (m)"), least=0),
+                tr("If the sensor is coarser than the grid. Landsat's thermal bands are known by name."),
+            ),
+            (
+                QgsProcessingParameterBoolean(KEEP_MEANS, tr("Keep each input pixel's mean"), False),
+                tr("Each block of output pixels averages exactly to its input pixel, for budgets."),
+            ),
+            (
+                decimal(NODATA, tr("Nodata value")),
+                tr("A further value that marks missing pixels. It becomes the output's nodata value."),
+            ),
+            (
+                choice(LAYOUT, tr("File layout"), choices.LAYOUTS),
+                tr("cog is a Cloud Optimized GeoTIFF, which takes a second pass."),
+            ),
+            (
+                QgsProcessingParameterString(CREATION_OPTIONS, tr("GeoTIFF creation options"), optional=True),
+                tr("For example COMPRESS=ZSTD|ZSTD_LEVEL=3. The default is tiled DEFLATE."),
+            ),
+            (
+                integer(TILE_SIZE, tr("Tile size"), choices.TILE_SIZE, choices.MIN_TILE_SIZE, choices.MAX_TILE_SIZE),
+                tr("In input pixels. It changes speed and memory, and not the result."),
+            ),
+        ):
+            self.add(parameter, tooltip, advanced=True)
+        self.add_zero_is_fill()
+        self.add_device()
 
     def job(self, parameters: Parameters, context: QgsProcessingContext) -> Job:
-        model_file = self.parameterAsFile(parameters, MODEL_FILE, context)
+        from ...jobs.options import SuperResolveOptions
+        from ...jobs.superresolve import superresolve
+        from ...raster.grid import Extent
+
+        raster = self.raster(parameters, INPUT, context)
+        layer = self.parameterAsRasterLayer(parameters, INPUT, context)
+        box = self.parameterAsExtent(parameters, EXTENT, context, layer.crs())
+        extent = Extent(box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum())
+        outputs = {name: self.parameterAsOutputLayer(parameters, name, context) for name in (OUTPUT, LOOP_ERROR)}
         options = SuperResolveOptions(
-            input=self.raster(parameters, INPUT, context),
-            output=Path(self.parameterAsOutputLayer(parameters, OUTPUT, context)),
+            input=raster,
+            output=Path(outputs[OUTPUT]),
+            loop_error=Path(outputs[LOOP_ERROR]) if outputs[LOOP_ERROR] else None,
             scale=self.parameterAsInt(parameters, SCALE, context),
-            model=self.parameterAsString(parameters, MODEL, context),
-            model_file=Path(model_file) if model_file else None,
             bands=self._bands(parameters, context),
-            extent=self._extent(parameters, context),
+            extent=extent if is_given(parameters, EXTENT) else None,
             device=self.parameterAsString(parameters, DEVICE, context),
             mask=self.raster(parameters, MASK, context) if is_given(parameters, MASK) else None,
             mask_type=self.parameterAsString(parameters, MASK_TYPE, context),
             data_type=self.parameterAsString(parameters, DATA_TYPE, context),
-            nodata=self.parameterAsDouble(parameters, NODATA, context) if is_given(parameters, NODATA) else None,
+            true_resolution=self.number(parameters, TRUE_RESOLUTION, context),
+            keep_means=self.parameterAsBoolean(parameters, KEEP_MEANS, context),
+            nodata=self.number(parameters, NODATA, context),
+            zero_is_fill=self.parameterAsBoolean(parameters, ZERO_IS_FILL, context),
             tile_size=self.parameterAsInt(parameters, TILE_SIZE, context),
+            layout=self.parameterAsString(parameters, LAYOUT, context),
             creation_options=self.parameterAsString(parameters, CREATION_OPTIONS, context),
+            **self.model(parameters, context),
         )
-        return lambda feedback: {OUTPUT: str(superresolve(options, feedback))}
+        self._source = (layer.id(), tr("{} super-resolved").format(raster.label), options.bands)
+
+        def run(feedback: Feedback) -> dict[str, Any]:
+            superresolve(options, feedback)
+            return {name: path for name, path in outputs.items() if path}
+
+        return run
+
+    def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+        from ..result_layer import load_like_source
+
+        if self.results:
+            load_like_source(context, self.results[OUTPUT], *self._source)
+        return self.results
 
     def _bands(self, parameters: Parameters, context: QgsProcessingContext) -> tuple[int, ...]:
         given = parameters.get(BANDS)
@@ -152,10 +184,3 @@ class SuperResolveAlgorithm(Algorithm):
                 raise OptionError(f"The bands cannot be {given}. Give their numbers, such as 4,5.")
             return tuple(map(int, numbers))
         return tuple(self.parameterAsInts(parameters, BANDS, context)) if given else ()
-
-    def _extent(self, parameters: Parameters, context: QgsProcessingContext) -> Extent | None:
-        if not is_given(parameters, EXTENT):
-            return None
-        crs = self.parameterAsRasterLayer(parameters, INPUT, context).crs()
-        box = self.parameterAsExtent(parameters, EXTENT, context, crs)
-        return Extent(box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum())

@@ -1,0 +1,95 @@
+# Everything that these targets install goes into .dev, apart from Debian's packages.
+# QGIS_PREFIX names a conda environment whose QGIS is used instead of Debian's.
+
+DEV := $(CURDIR)/.dev
+ifdef QGIS_PREFIX
+  FLAVOUR := conda
+  ACTIVATE := micromamba run -p "$(QGIS_PREFIX)"
+  QGIS_PYTHON := $(ACTIVATE) python
+  export QGIS_PROCESS := qgis_process
+else
+  FLAVOUR := debian
+  QGIS_PYTHON := /usr/bin/python3
+  # Debian 12's qgis_process is a wrapper that passes an option which the program refuses.
+  export QGIS_PROCESS := qgis_process.bin
+endif
+
+export CLN_HOME := $(DEV)/home
+export QGIS_CUSTOM_CONFIG_PATH := $(DEV)/profile-$(FLAVOUR)
+export QGIS_PLUGINPATH := $(DEV)/site
+export QT_QPA_PLATFORM := offscreen
+export ORT_DISABLE_TELEMETRY := 1
+RUNTIME := "$(or $(CLN_PYTHON),$(CLN_HOME)/runtime/bin/python)"
+TOOLS := $(ACTIVATE) "$(DEV)/tools-$(FLAVOUR)/bin/python"
+ARRAYS ?= $(DEV)/arrays
+LINKED := __init__.py api.py launch.py metadata.txt cln_plugin training models resources benchmarks tools
+
+DEMO_PACKAGES := qgis python3-qgis python3-gdal gdal-bin python3-venv
+TEST_PACKAGES := $(DEMO_PACKAGES) xvfb xauth chromium gettext git fonts-dejavu-core
+define install_missing
+	@if [ "$$(dpkg-query -W -f='$${db:Status-Status}\n' $(1) 2>/dev/null | grep -cx installed)" != $(words $(1)) ]; then \
+	  as_root=$$([ "$$(id -u)" = 0 ] || echo sudo); $$as_root apt-get update && \
+	  $$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(1); fi
+endef
+
+.PHONY: demo test test-qgis test-runtime lint zip bench arrays models quality experiments translations plugin runtime tools
+.NOTPARALLEL:
+
+demo: plugin
+	$(ACTIVATE) $(QGIS_PROCESS) run cln:setup
+	$(ACTIVATE) $(QGIS_PROCESS) run cln:superresolve -- INPUT=resources/olinda_infrared.tif OUTPUT=build/demo/olinda_x3.tif
+	$(QGIS_PYTHON) launch.py tools.before_and_after resources/olinda_infrared.tif build/demo/olinda_x3.tif build/demo/before_and_after.png
+
+test: lint test-runtime test-qgis
+
+test-qgis: tools
+	$(TOOLS) -m pytest tests/qgis_side $(PYTEST_OPTIONS)
+
+test-runtime: tools
+	$(RUNTIME) -m pytest tests/runtime_side $(PYTEST_OPTIONS)
+
+lint: tools
+	$(RUNTIME) -m ruff check .
+	$(RUNTIME) -m ruff format --check .
+	MYPYPATH="$(DEV)/site" $(RUNTIME) -m mypy -p cln_superres
+	PYTHONPATH="$(DEV)/site" $(RUNTIME) -c "from importlinter.cli import lint_imports_command as run; run()" --no-cache
+
+zip:
+	python3 launch.py tools.package dist
+
+bench: tools
+	$(TOOLS) launch.py benchmarks.speed $(BENCH_OPTIONS)
+
+arrays: plugin
+	$(QGIS_PYTHON) launch.py benchmarks.corpus "$(or $(CLN_CORPUS),$(error Set CLN_CORPUS to the corpus folder))" "$(ARRAYS)"
+
+models: arrays runtime
+	OMP_NUM_THREADS=1 $(RUNTIME) launch.py models.recipe "$(ARRAYS)"
+
+quality: arrays runtime
+	$(RUNTIME) launch.py benchmarks.bundled_quality "$(ARRAYS)"
+
+experiments: arrays runtime
+	$(RUNTIME) launch.py benchmarks.experiments "$(ARRAYS)" $(TABLES)
+
+translations:
+	mkdir -p build
+	xgettext --from-code=UTF-8 --keyword=tr -o build/cln.pot $$(find cln_plugin/qgis_app -name '*.py')
+
+# The checkout under the package's own name, for QGIS and the checkers.
+plugin:
+ifndef QGIS_PREFIX
+	$(call install_missing,$(DEMO_PACKAGES))
+endif
+	@mkdir -p "$(DEV)/site/cln_superres"
+	@for name in $(LINKED); do ln -sfn "../../../$$name" "$(DEV)/site/cln_superres/$$name"; done
+	@$(ACTIVATE) $(QGIS_PROCESS) plugins enable cln_superres >"$(DEV)/enable.log" 2>&1 || grep -q already "$(DEV)/enable.log" || { cat "$(DEV)/enable.log"; false; }
+
+runtime: plugin
+	$(ACTIVATE) $(QGIS_PROCESS) run cln:setup -- TRAINING=true
+
+tools: runtime
+	$(call install_missing,$(TEST_PACKAGES))
+	$(RUNTIME) -m pip install -q -r tests/runtime_side/requirements.txt
+	$(QGIS_PYTHON) -m venv --system-site-packages "$(DEV)/tools-$(FLAVOUR)"
+	$(TOOLS) -m pip install -q -r tests/qgis_side/requirements.txt

@@ -1,0 +1,86 @@
+"""What fitting the sensor is worth, beside the paper's bicubic assumption."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..cln_plugin.choices import LOOPS
+from ..training.scenes import TrainingData
+from ..training.sensor_fit import fit_sensor
+from .arrays import Pair, piece
+from .paper_tables import probav_data
+from .scores import MODIS_SHIFT, PROBAV_SHIFT, SimulatedSensor, gains, print_table
+from .trials import Lab, scenes_of
+
+SENSORS = (
+    SimulatedSensor("σ 0.3", (0.3, 0.3)),
+    SimulatedSensor("box, noise 2%", None, 0.02),
+    SimulatedSensor("σ 0.45, noise 1%", (0.45, 0.45), 0.01),
+    SimulatedSensor("σ 0.4 by 0.65, noise 2%", (0.4, 0.65), 0.02),
+    SimulatedSensor("σ 0.6", (0.6, 0.6)),
+    SimulatedSensor("σ 0.7, noise 5%", (0.7, 0.7), 0.05),
+)
+WITHOUT_PAIRS = ("unpaired", "low_res_only")
+
+
+def sensors(lab: Lab) -> None:
+    rows, gaps = [], {situation: np.zeros(2) for situation in WITHOUT_PAIRS}
+    for sensor in SENSORS:
+        test = _seen(lab, sensor, test=True)
+        ceiling = np.mean(gains(lab.train(_simulated(lab, sensor, "paired"), "paired", "auto"), test))
+        for situation in WITHOUT_PAIRS:
+            data = _simulated(lab, sensor, situation)
+            paper, auto = (np.mean(gains(lab.train(data, situation, kind), test)) for kind in ("paper", "auto"))
+            fitted = fit_sensor(data, situation).sensor
+            found = "{:.2f} by {:.2f}, {:.1%}".format(*fitted.blur, fitted.noise)
+            rows.append([sensor.name, situation, found, *(f"{gain:+.2f}" for gain in (paper, auto, ceiling))])
+            gaps[situation] += (auto - paper, ceiling - paper)
+    print_table("Simulated sensors: gain over cubic in dB", ["Sensor", "Data", "Fitted", "`paper`", "`auto`", "True pairs"], rows)
+    for situation, (closed, gap) in gaps.items():
+        print(f"\n{situation}: `auto` recovers {closed / gap:.0%} of the summed gap.")
+
+
+def real_sensors(lab: Lab) -> None:
+    rows = []
+    for name, (data, test, shift) in _real(lab, "low_res_only").items():
+        found = (gains(lab.train(data, "low_res_only", kind), test, shift) for kind in ("paper", "auto"))
+        rows.append([name, *(f"{np.mean(each):+.2f}" for each in found)])
+    print_table("Real sensors, coarse images alone: gain over cubic in dB", ["Sensor", "`paper`", "`auto`"], rows)
+
+
+def loops(lab: Lab) -> None:
+    """Which loop suits a fitted sensor. The defaults follow from it, so run it with --validation."""
+    sensor, rows = SENSORS[2], []
+    for situation in ("paired", *WITHOUT_PAIRS):
+        cases = {sensor.name: (_simulated(lab, sensor, situation), _seen(lab, sensor, test=True), 0)}
+        cases["PROBA-V"] = _real(lab, situation)["PROBA-V"]
+        for name, (data, test, shift) in cases.items():
+            found = (gains(lab.train(data, situation, "auto", loop), test, shift) for loop in LOOPS[1:])
+            rows.append([situation, name, *(f"{np.mean(each):+.2f}" for each in found)])
+    print_table("Loops with a fitted sensor: gain over cubic in dB", ["Data", "Sensor", *LOOPS[1:]], rows)
+
+
+def _seen(lab: Lab, sensor: SimulatedSensor, test: bool = False) -> list[Pair]:
+    corpus = lab.test_on if test else lab.train_on
+    return [sensor.observe(band.name, band.image, 3) for band in corpus.scenes("nir")]
+
+
+def _simulated(lab: Lab, sensor: SimulatedSensor, situation: str) -> TrainingData:
+    pairs = _seen(lab, sensor)
+    if situation == "paired":
+        pieces = [piece(name, 3, coarse, fine) for name, coarse, fine in pairs]
+    elif situation == "unpaired":
+        pieces = [piece(name, 3, coarse) for name, coarse, _ in pairs[::2]]
+        pieces += [piece(name, 3, fine=fine) for name, _, fine in pairs[1::2]]
+    else:
+        pieces = [piece(name, 3, coarse) for name, coarse, _ in pairs]
+    return scenes_of(pieces, 3, situation)
+
+
+def _real(lab: Lab, situation: str) -> dict[str, tuple[TrainingData, list[Pair], int]]:
+    """MODIS is always coarse only."""
+    modis = scenes_of([piece(name, 4, coarse) for name, coarse, _ in lab.train_on.modis_aster(4)], 4, "low_res_only")
+    return {
+        "PROBA-V": (probav_data(lab.train_on, situation, frames=3), lab.test_on.probav(masked=False), PROBAV_SHIFT),
+        "MODIS": (modis, lab.test_on.modis_aster(4), MODIS_SHIFT),
+    }

@@ -1,0 +1,46 @@
+"""What the experiments share: train from scratch on arrays, and get a function that upscales."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+
+from ..cln_plugin.arrays import Image
+from ..cln_plugin.feedback import Feedback
+from ..cln_plugin.prepared import Piece
+from ..cln_plugin.training_settings import TrainingSettings
+from ..training.devices import has_bfloat16
+from ..training.fit import Budget
+from ..training.scenes import TrainingData, load_scenes
+from ..training.session import Session
+from .arrays import Arrays
+from .scores import Upscale
+
+
+@dataclass(frozen=True)
+class Lab:
+    train_on: Arrays
+    test_on: Arrays
+    network: str
+    steps: int
+    seeds: int
+    device: torch.device
+
+    def train(self, data: TrainingData, situation: str, degradation: str, loop: str = "auto", seed: int = 0) -> Upscale:
+        settings = TrainingSettings(loop, self.network, degradation, "scratch", steps=self.steps, seed=seed)
+        session = Session(data, situation, "any", settings, self.device, Feedback())
+        session.mixed_precision = has_bfloat16(self.device)
+        session.train(Budget(math.inf, self.steps))
+
+        def upscale(image: Image) -> Image:
+            level, spread = image.mean(), image.std()
+            return session.validator.estimate((image - level) / spread) * spread + level  # type: ignore[no-any-return]
+
+        return upscale
+
+
+def scenes_of(pieces: Sequence[Piece], scale: int, situation: str) -> TrainingData:
+    return load_scenes(pieces.__getitem__, len(pieces), scale, situation)

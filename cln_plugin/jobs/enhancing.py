@@ -1,0 +1,61 @@
+"""The parent's half of the talk with `inference.worker`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..arrays import Image, Mask
+from ..choices import TILE_SIZE
+from ..model_card import ModelCard
+from ..runtime.child import Child
+from ..runtime.messages import Message
+
+WORKER = "cln_plugin.inference.worker"
+# In input pixels. A multiple of the GeoTIFF's blocks, so that each of those is written once.
+CHUNK_SIZE = 512
+MAX_BATCH = 16
+
+
+class Opened(NamedTuple):
+    index: int
+    card: ModelCard
+    margin: int  # that each chunk needs
+
+
+def chunk_size(tile_size: int) -> int:
+    return CHUNK_SIZE * math.ceil(tile_size / CHUNK_SIZE)
+
+
+def open_models(
+    child: Child,
+    models: Sequence[tuple[Path, bool]],
+    device: str,
+    *,
+    scale: int | None = None,
+    tile_size: int = TILE_SIZE,
+    keep_means: bool = False,
+    loop_error: bool = False,
+) -> list[Opened]:
+    """`models` has, for each band, its model and whether it is oversampled. No scale means the model's."""
+    request = {
+        "bands": [{"model": str(path), "oversampled": oversampled} for path, oversampled in models],
+        "device": device,
+        "scale": scale,
+        "tile_size": tile_size,
+        "batch": min(math.ceil(chunk_size(tile_size) / tile_size) ** 2, MAX_BATCH),
+        "keep_means": keep_means,
+        "loop_error": loop_error,
+    }
+    bands = child.ask(Message("open", request)).fields["bands"]
+    return [Opened(index, ModelCard.from_json(band["card"]), band["margin"]) for index, band in enumerate(bands)]
+
+
+def scene_message(opened: Opened, sample: Image) -> Message:
+    return Message("scene", {"band": opened.index}, {"pixels": sample})
+
+
+def chunk_message(opened: Opened, pixels: Image, wanted: Mask) -> Message:
+    return Message("chunk", {"band": opened.index}, {"pixels": pixels, "wanted": wanted})

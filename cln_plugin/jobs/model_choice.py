@@ -1,0 +1,89 @@
+"""Which model each band gets, and what the user is told about it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import about
+from ..bundled import bundled_model
+from ..choices import SCALES
+from ..errors import OptionError
+from ..feedback import Feedback
+from ..model_card import ModelCard
+from ..raster.products import Identity, identify, oversampling
+from ..raster.source import Band, Source
+
+# A model may take the grid for this much more oversampled than it is.
+OVERSAMPLING_SLACK = 1.35
+PIXEL_SIZE_SLACK = 3
+
+
+class Choice(NamedTuple):
+    band: Band
+    identity: Identity
+    model: Path
+    oversampling: float
+    measured_at: float | None  # metres
+    reason: str
+
+    @property
+    def oversampled(self) -> bool:
+        return self.oversampling > 1
+
+    def announce(self, card: ModelCard, feedback: Feedback) -> None:
+        """Log the choice, and whatever speaks against it."""
+        label = f"Band {self.band.number}"
+        feedback.info(f"{label}: model {card.name} ×{card.scale} ({card.version}), because {self.reason}.")
+        if self.oversampled and card.scale > OVERSAMPLING_SLACK * self.oversampling:
+            raise OptionError(
+                f"{label}'s grid is {self.oversampling:.1f} times finer than its measurement, which a "
+                f"×{card.scale} model would sharpen too much. Use a ×{round(self.oversampling)} model."
+            )
+        if "any" not in (card.spectrum, self.identity.spectrum) and card.spectrum != self.identity.spectrum:
+            feedback.warn(f"{label} is {self.identity.spectrum}, but the model was trained for {card.spectrum}.")
+        if not self.measured_at:
+            return
+        if self.oversampled:
+            feedback.info(
+                f"{label} was measured at {self.measured_at:g} m. The result's effective resolution "
+                f"is {self.measured_at / card.scale:.3g} m at best, however fine its grid."
+            )
+        least, most = card.pixel_size_m or (0, float("inf"))
+        if not least / PIXEL_SIZE_SLACK <= self.measured_at <= most * PIXEL_SIZE_SLACK:
+            feedback.warn(
+                f"{label} has pixels of {self.measured_at:.4g} m, but the model was trained for "
+                f"{least:.4g} to {most:.4g} m. Check the result with 'Evaluate model'."
+            )
+
+    def provenance(self, card: ModelCard, scale: int) -> dict[str, str]:
+        items = {
+            "CLN_PROCESSING": "super-resolved: the added detail is estimated and not measured",
+            "CLN_SCALE": str(scale),
+            "CLN_MODEL": card.name,
+            "CLN_MODEL_VERSION": card.version,
+            "CLN_PLUGIN_VERSION": about.version(),
+        }
+        if self.measured_at:
+            items["CLN_MEASURED_RESOLUTION_M"] = f"{self.measured_at:.4g}"
+            items["CLN_EFFECTIVE_RESOLUTION_M"] = f"{self.measured_at / card.scale:.4g}"
+        return items
+
+
+def choose_model(
+    source: Source, band: Band, model: str, model_file: Path | None, scale: int, true_resolution: float | None = None
+) -> Choice:
+    identity = identify(source, band)
+    pixel = source.grid.pixel_metres
+    if true_resolution and not pixel:
+        raise OptionError(
+            f"{source.label} has no georeferencing, so a true resolution cannot be held against its "
+            "pixel size. Georeference it, or leave the true resolution empty."
+        )
+    true_resolution = true_resolution or identity.true_resolution
+    ratio = oversampling(source, true_resolution)
+    # An oversampled band is restored on its own grid, whatever the output's scale.
+    model_scale = min(max(round(ratio) if ratio > 1 else scale, min(SCALES)), max(SCALES))
+    path = model_file or bundled_model(identity.spectrum if model == "auto" else model, model_scale)
+    reason = identity.reason if model == "auto" and not model_file else "you chose it"
+    return Choice(band, identity, path, ratio, true_resolution if ratio > 1 else pixel, reason)

@@ -1,0 +1,63 @@
+"""Train a model on the user's rasters."""
+
+from __future__ import annotations
+
+import tempfile
+import time
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from ..errors import OutputError, TrainingError
+from ..feedback import Feedback
+from ..runtime.child import Child
+from ..runtime.messages import Message
+from ..scratch import scratch_folder
+from ..staging import check_writable, explained, write_whole
+from ..training_settings import TrainingSettings, checkpoint_beside
+from .prepare import MAX_PIXELS, prepare
+from .options import TrainOptions
+from .training_plan import plan_training
+
+WORKER = "training.worker"
+# Reading and registering this many takes about an eighth of the run on two cores.
+PIXELS_A_MINUTE = 30_000_000
+MIN_PIXELS = 2_000_000
+
+
+def train(options: TrainOptions, feedback: Feedback | None = None) -> float:
+    """Write the model and the report. Returns the validated gain over cubic, in decibels."""
+    feedback = feedback or Feedback()
+    settings, started = options.settings, time.monotonic()
+    checkpoint = options.checkpoint or checkpoint_beside(options.output)
+    if settings.resume and not checkpoint.exists():
+        raise TrainingError(
+            f"There is no checkpoint at {checkpoint} to resume from. "
+            "Give the same output as before, or switch off 'Resume'."
+        )
+    with Child(WORKER, feedback) as child, ExitStack() as cleanup:
+        plan = plan_training(options.data, feedback)
+        inputs = [file for layer in plan.coarse + plan.fine for file in layer.files]
+        for path in filter(None, (options.output, options.report, checkpoint)):
+            check_writable(path, inputs)
+        child.receive()  # it has PyTorch
+        child.ask(Message("device", {"device": settings.device}))
+
+        with explained(Path(tempfile.gettempdir())):
+            folder = cleanup.enter_context(scratch_folder(Path(tempfile.gettempdir())))
+        # With a number of steps, the data must not depend on the time, or runs would not repeat.
+        pixels = MAX_PIXELS if settings.steps else settings.minutes * PIXELS_A_MINUTE
+        prepare(plan, folder, int(min(max(pixels, MIN_PIXELS), MAX_PIXELS)), feedback)
+        request = {
+            "folder": str(folder),
+            "name": options.name or options.output.stem,
+            "settings": asdict(settings),
+            "checkpoint": str(checkpoint),
+            "spent": time.monotonic() - started,
+        }
+        result = child.ask(Message("train", request))
+    write_whole(options.output, result.arrays["model"].tobytes())
+    if options.report:
+        write_whole(options.report, result.arrays["report"].tobytes())
+    checkpoint.unlink(missing_ok=True)
+    return float(result.fields["gain"])

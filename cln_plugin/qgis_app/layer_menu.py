@@ -1,0 +1,57 @@
+"""The entries in a raster layer's right-click menu."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import Qgis, QgsMapLayer, QgsProject
+from qgis.PyQt.QtWidgets import QAction
+
+from .look import icon, tr
+
+COMPLEX_TYPES = (Qgis.DataType.CInt16, Qgis.DataType.CInt32, Qgis.DataType.CFloat32, Qgis.DataType.CFloat64)
+
+
+class LayerMenu:
+    def __init__(self, iface: Any) -> None:
+        self._iface = iface
+        superresolve = QAction(icon(), tr("Super-resolve…"), iface.mainWindow())
+        superresolve.triggered.connect(lambda: self._open("cln:superresolve", {"INPUT": self._layer()}))
+        train = QAction(icon("train"), tr("Train closed-loop model…"), iface.mainWindow())
+        train.triggered.connect(lambda: self._open("cln:train", {"LOW_RES": [self._layer().id()]}))
+        self._actions = [superresolve, train]
+        for action in self._actions:
+            iface.addCustomActionForLayerType(action, "", QgsMapLayer.LayerType.RasterLayer, False)
+        QgsProject.instance().layerWasAdded.connect(self._offer)
+        for layer in QgsProject.instance().mapLayers().values():
+            self._offer(layer)
+
+    def remove(self) -> None:
+        QgsProject.instance().layerWasAdded.disconnect(self._offer)
+        for action in self._actions:
+            self._iface.removeCustomActionForLayerType(action)
+            action.deleteLater()
+
+    def _offer(self, layer: QgsMapLayer) -> None:
+        if _holds_measurements(layer):
+            for action in self._actions:
+                self._iface.addCustomActionForLayer(action, layer)
+
+    def _layer(self) -> QgsMapLayer:
+        return self._iface.layerTreeView().currentLayer()
+
+    def _open(self, algorithm: str, parameters: dict[str, Any]) -> None:
+        import processing  # a plugin itself, which may load after this one
+
+        # Not modal, so that an extent can be drawn and work can go on.
+        self._dialog = processing.createAlgorithmDialog(algorithm, parameters)
+        self._dialog.show()
+
+
+def _holds_measurements(layer: QgsMapLayer) -> bool:
+    if layer.type() != QgsMapLayer.LayerType.RasterLayer or layer.providerType() != "gdal":
+        return False
+    if not (layer.isValid() and layer.bandCount()):
+        return False
+    provider = layer.dataProvider()
+    return provider.sourceDataType(1) not in COMPLEX_TYPES and not provider.colorTable(1)

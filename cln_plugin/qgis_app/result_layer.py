@@ -1,0 +1,71 @@
+"""Show a result so that it compares with its source at a glance."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from qgis.core import (
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingLayerPostProcessorInterface,
+    QgsProject,
+    QgsRasterLayer,
+    QgsReadWriteContext,
+)
+from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtXml import QDomDocument
+
+BAND_ATTRIBUTES = ("band", "grayBand", "redBand", "greenBand", "blueBand", "alphaBand")
+
+# QGIS drops a post-processor unless Python keeps a reference to it.
+_waiting: list[LikeSource] = []
+
+
+def load_like_source(context: QgsProcessingContext, path: str, source_id: str, name: str, bands: Sequence[int]) -> None:
+    if context.willLoadLayerOnCompletion(path):
+        details = context.layerToLoadOnCompletionDetails(path)
+        details.name, details.forceName = name, True
+        _waiting.append(LikeSource(source_id, bands))
+        details.setPostProcessor(_waiting[-1])
+
+
+class LikeSource(QgsProcessingLayerPostProcessorInterface):
+    def __init__(self, source_id: str, bands: Sequence[int]) -> None:
+        super().__init__()
+        self._source_id, self._bands = source_id, list(bands)
+
+    def postProcessLayer(self, layer: QgsRasterLayer, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> None:
+        source = QgsProject.instance().mapLayer(self._source_id)
+        if source is not None:
+            _copy_style(source, layer, self._bands)
+        result_id = layer.id()
+        # Some versions of QGIS put the layer in the tree only after this returns.
+        QTimer.singleShot(0, lambda: self._place_above_source(result_id))
+
+    def _place_above_source(self, result_id: str) -> None:
+        _waiting.remove(self)
+        tree = QgsProject.instance().layerTreeRoot()
+        source, result = tree.findLayer(self._source_id), tree.findLayer(result_id)
+        if source and result:
+            group = source.parent()
+            group.insertChildNode(group.children().index(source), result.clone())
+            result.parent().removeChildNode(result)
+
+
+def _copy_style(source: QgsRasterLayer, result: QgsRasterLayer, bands: list[int]) -> None:
+    style = QDomDocument()
+    root = style.appendChild(style.createElement("qgis")).toElement()
+    source.writeStyle(root, style, "", QgsReadWriteContext())
+    renderer = root.elementsByTagName("rasterrenderer").at(0).toElement()
+    for attribute in BAND_ATTRIBUTES if bands else ():
+        number = int(renderer.attribute(attribute, "-1"))
+        if number in bands:
+            renderer.setAttribute(attribute, str(bands.index(number) + 1))
+        elif attribute == "alphaBand":
+            renderer.setAttribute(attribute, "-1")
+        elif number > 0:  # the style draws a band that was left out
+            return
+    # Or QGIS would work out a new stretch from the result's own values.
+    renderer.elementsByTagName("limits").at(0).firstChild().setNodeValue("None")
+    result.readStyle(root, "", QgsReadWriteContext())
+    result.triggerRepaint()

@@ -1,0 +1,54 @@
+"""Scores the windows that the parent sends, and concludes with the report."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Image
+from ..inference.upscaler import Upscaler
+from ..runtime.messages import CHUNKS_AHEAD, Message, as_array
+from ..runtime.service import Parent
+from ..window import Window
+from .evaluation_report import evaluation_report, is_good, verdict
+from .scoring import Model, Score, score_window
+from .tally import Subject, Tally
+
+TILE_SIZE, BATCH = 320, 4
+
+
+def evaluate_windows(parent: Parent) -> None:
+    request = parent.receive().fields
+    upscaler = Upscaler(Path(request["model"]), request["device"], TILE_SIZE, BATCH, parent)
+    card, subject = upscaler.card, Subject(**{**request["subject"], "area": Window(*request["subject"]["area"])})
+    parent.send(Message("opened", {"card": card.to_json()}))
+    tally, scene = Tally(subject, card.scale), None
+
+    def upscale(image: Image) -> Image:
+        return upscaler.upscale(np.pad(image, card.margin, mode="edge"), np.ones(image.shape, bool), scene)
+
+    def score(message: Message) -> tuple[Window, Score]:
+        window, around = (Window(*message.fields[key]) for key in ("window", "around"))
+        coarse, reference = message.arrays["coarse"], message.arrays.get("reference")
+        model = Model(upscale, card.scale, card.blur)
+        return window, score_window(coarse, reference, window.within(around), model, subject.peak)
+
+    def count(scored: tuple[Window, Score]) -> Message:
+        tally.add(*scored)
+        return Message("scored")
+
+    with ThreadPoolExecutor(CHUNKS_AHEAD) as workers:
+        while (message := parent.receive()).kind != "conclude":
+            if message.kind == "scene":
+                scene = upscaler.measure(message.arrays["pixels"])
+            else:
+                parent.send_when_done(workers.submit(score, message), count)
+
+    tally.check()
+    parent.info(f"The model ran on the {upscaler.device}.")
+    (parent.info if is_good(tally) else parent.warn)(verdict(tally))
+    psnr, ssim, rmse, _ = tally.figures("model")
+    numbers = {"psnr": psnr, "ssim": ssim, "rmse": rmse, "gain_db": tally.gain(), "verdict": verdict(tally)}
+    parent.send(Message("done", numbers, {"report": as_array(evaluation_report(tally, card))}))

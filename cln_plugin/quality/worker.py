@@ -1,0 +1,15 @@
+"""The child of an evaluation."""
+
+from ..runtime.messages import Message
+from ..runtime.service import Parent, serve
+
+
+def work(parent: Parent) -> None:
+    from .evaluator import evaluate_windows  # here, so that the parent hears of a missing package
+
+    parent.send(Message("ready"))
+    evaluate_windows(parent)
+
+
+if __name__ == "__main__":
+    serve(work)

@@ -1,0 +1,81 @@
+"""Which fine raster shows the ground of which coarse one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..arrays import Image
+from ..window import Window
+from .layer import Layer
+from .warp import covering_window
+
+MIN_OVERLAP = 20  # coarse pixels a side
+SHAPE_TOLERANCE = 0.02
+
+
+class Pair(NamedTuple):
+    coarse: Layer
+    fine: Layer
+    overlap: Window  # of the coarse grid
+
+    @property
+    def name(self) -> str:
+        return f"{self.coarse.name} with {self.fine.name}"
+
+    def fine_image(self, window: Window, scale: int) -> Image:
+        """The fine raster on the grid that is `scale` times finer than a window of the coarse one."""
+        coarse, fine = self.coarse.grid, self.fine.stored_grid
+        if coarse.is_placed and fine.is_placed:
+            return self.fine.image_on(coarse.part(window, scale))
+        # With no places to go by, the two are taken to have the same corners.
+        if fine.whole == coarse.whole.scaled(scale):
+            return self.fine.image(window.scaled(scale))
+        coarse, fine = (
+            replace(grid, crs="", gcps=(), rpc={}, transform=(0, 1e3 / grid.width, 0, 0, 0, -1e3 / grid.height))
+            for grid in (coarse, fine)
+        )
+        return self.fine.image_on(coarse.part(window, scale), fine)
+
+
+def fineness(coarse: Layer, fine: Layer) -> float | None:
+    """How many times finer the second is, if that can be told without pairing them."""
+    sizes = coarse.grid.pixel_metres, fine.grid.pixel_metres
+    return sizes[0] / sizes[1] if sizes[0] and sizes[1] else None
+
+
+def pair_fineness(pair: Pair) -> float:
+    return fineness(pair.coarse, pair.fine) or pair.fine.grid.width / pair.coarse.grid.width
+
+
+def find_pairs(coarse: Sequence[Layer], fine: Sequence[Layer]) -> list[Pair]:
+    """By footprint, every date with every date. Rasters with no georeferencing pair in list order."""
+    pairs = []
+    if len(fine) in (1, len(coarse)):
+        for one, other in zip(coarse, fine if len(fine) > 1 else [fine[0]] * len(coarse)):
+            if not (one.grid.is_placed and other.grid.is_placed) and _same_shape(one, other):
+                pairs.append(Pair(one, other, one.grid.whole))
+    spans = {layer: _latitudes(layer) for layer in (*coarse, *fine) if layer.grid.is_placed}
+    for one in filter(spans.__contains__, dict.fromkeys(coarse)):
+        for other in filter(spans.__contains__, dict.fromkeys(fine)):
+            # Relating two CRSs is slow, and most rasters of a long list are far apart.
+            apart = spans[one][0] > spans[other][1] or spans[other][0] > spans[one][1]
+            if apart and bool(one.grid.crs) == bool(other.grid.crs):
+                continue
+            overlap = covering_window(other.grid, one.grid)
+            if min(overlap.width, overlap.height) >= MIN_OVERLAP:
+                pairs.append(Pair(one, other, overlap))
+    return pairs
+
+
+def _same_shape(one: Layer, other: Layer) -> bool:
+    across, down = (b / a for a, b in zip(one.grid.whole[2:], other.grid.whole[2:]))
+    return math.isclose(across, down, rel_tol=SHAPE_TOLERANCE)
+
+
+def _latitudes(layer: Layer) -> tuple[float, float]:
+    width, height = layer.grid.whole[2:]
+    north = layer.grid.locate([(x * width / 4, y * height / 4) for x in range(5) for y in range(5)])[:, 1]
+    return north.min(), north.max()

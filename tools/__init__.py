@@ -1,0 +1,1 @@
+"""Commands for working on the plugin. They are not shipped."""
