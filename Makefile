@@ -25,7 +25,7 @@ ARRAYS ?= $(DEV)/arrays
 LINKED := __init__.py api.py launch.py metadata.txt cln_plugin training models resources benchmarks tools
 
 DEMO_PACKAGES := qgis python3-qgis python3-gdal gdal-bin python3-venv
-TEST_PACKAGES := $(DEMO_PACKAGES) xvfb xauth chromium gettext git fonts-dejavu-core
+TEST_PACKAGES := $(DEMO_PACKAGES) xvfb xauth chromium gettext git strace fonts-dejavu-core
 define install_missing
 	@if [ "$$(dpkg-query -W -f='$${db:Status-Status}\n' $(1) 2>/dev/null | grep -cx installed)" != $(words $(1)) ]; then \
 	  as_root=$$([ "$$(id -u)" = 0 ] || echo sudo); $$as_root apt-get update && \

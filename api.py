@@ -3,7 +3,13 @@
 from .cln_plugin.errors import Cancelled, ClnError
 from .cln_plugin.feedback import Feedback
 from .cln_plugin.jobs.evaluate import Evaluation, evaluate
-from .cln_plugin.jobs.options import DataOptions, EvaluateOptions, SetupOptions, SuperResolveOptions, TrainOptions
+from .cln_plugin.jobs.options import (
+    DataOptions,
+    EvaluateOptions,
+    SetupOptions,
+    SuperResolveOptions,
+    TrainOptions,
+)
 from .cln_plugin.jobs.prepare import export_prepared
 from .cln_plugin.jobs.setup import setup
 from .cln_plugin.jobs.superresolve import superresolve

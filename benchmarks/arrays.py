@@ -35,29 +35,49 @@ class Arrays(NamedTuple):
     def probav(self, frames: int = 1, masked: bool = True) -> list[Pair]:
         """The clearest frames of each scene. ESA scores a frame as it comes, not `masked`."""
         return [
-            Pair(f"{name}_{index}", np.where(clear | (not masked), frame, np.float32("nan")), item["fine"])
+            Pair(
+                f"{name}_{index}",
+                np.where(clear | (not masked), frame, np.float32("nan")),
+                item["fine"],
+            )
             for name, item in self._items("probav")
             for index, (frame, clear) in enumerate(zip(item["frames"][:frames], item["clear"]))
         ]
 
     def modis_aster(self, scale: int) -> list[Pair]:
-        return [Pair(name, item["coarse"], item[f"fine_x{scale}"]) for name, item in self._items("modis-aster")]
+        return [
+            Pair(name, item["coarse"], item[f"fine_x{scale}"])
+            for name, item in self._items("modis-aster")
+        ]
 
     def scenes(self, *spectra: str) -> list[Band]:
         """The bands whose spectrum starts with one of `spectra`, or all."""
         return [
-            Band(name, item["fine"], *(str(item[key]) for key in Band._fields[2:-1]), float(item["pixel_m"]))  # type: ignore[call-arg]
+            Band(
+                name,
+                item["fine"],
+                *(str(item[key]) for key in Band._fields[2:-1]),
+                float(item["pixel_m"]),
+            )  # type: ignore[call-arg]
             for name, item in self._items("scenes")
             if str(item["spectrum"]).startswith(spectra or "")
         ]
 
     def _items(self, family: str) -> list[tuple[str, dict[str, Any]]]:
-        paths = sorted((self.folder / family / ("test" if self.split == "test" else "train")).glob("*.npz"))
+        paths = sorted(
+            (self.folder / family / ("test" if self.split == "test" else "train")).glob("*.npz")
+        )
         if self.split in ("tuning", "validation"):
             held = sorted({path.stem.partition("_")[0] for path in paths})[1::4]  # whole places
-            paths = [path for path in paths if (path.stem.partition("_")[0] in held) == (self.split == "validation")]
+            paths = [
+                path
+                for path in paths
+                if (path.stem.partition("_")[0] in held) == (self.split == "validation")
+            ]
         if not paths:
-            raise SystemExit(f"{self.folder} has no {family}/{self.split}. Run `make arrays` first.")
+            raise SystemExit(
+                f"{self.folder} has no {family}/{self.split}. Run `make arrays` first."
+            )
         return [(path.stem, dict(np.load(path))) for path in paths]
 
 
@@ -66,7 +86,9 @@ def piece(name: str, scale: int, coarse: Image | None = None, fine: Image | None
     if fine is not None:
         fine = cropped(fine, scale)
     height, width = next(
-        np.array(image.shape) // unit for image, unit in ((coarse, 1), (fine, scale)) if image is not None
+        np.array(image.shape) // unit
+        for image, unit in ((coarse, 1), (fine, scale))
+        if image is not None
     )
     rows = np.broadcast_to(np.arange(height, dtype=np.float32)[:, None], (height, width))
     return Piece(name, held_stripes(rows, height), coarse, fine)

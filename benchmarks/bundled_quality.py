@@ -1,6 +1,6 @@
 """Score the bundled models on the test split, with the product's own inference code.
 
-    python launch.py benchmarks.bundled_quality ARRAYS
+python launch.py benchmarks.bundled_quality ARRAYS
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import numpy as np
 
 from ..cln_plugin.arrays import Image, enlarge
 from ..cln_plugin.bundled import bundled_model
-from ..cln_plugin.choices import MODELS, SCALES, TILE_SIZE
+from ..cln_plugin.choices import SCALES, TILE_SIZE
 from ..cln_plugin.feedback import Feedback
 from ..cln_plugin.inference.enhancer import Enhancer, Treatment
 from ..cln_plugin.inference.upscaler import Upscaler
@@ -22,7 +22,7 @@ from . import scores
 from .arrays import Arrays, Pair, resize
 from .scores import MODIS_SHIFT, PROBAV_SHIFT, STANDARD_SENSOR, Upscale, filled, gains, print_table
 
-NAMES = MODELS[1:]
+NAMES = ("general", "nir", "thermal")  # swir is the same file as nir
 LANDSAT_OVERSAMPLING = 100 / 30
 
 
@@ -32,24 +32,41 @@ def bundled(name: str, scale: int, treatment: Treatment | None = None) -> Upscal
     enhancer = Enhancer(upscaler, treatment or Treatment(scale))
 
     def upscale(image: Image) -> Image:
-        return enhancer.enhance(np.pad(image, enhancer.margin, mode="edge"), np.ones(image.shape, bool))["pixels"]
+        return enhancer.enhance(
+            np.pad(image, enhancer.margin, mode="edge"), np.ones(image.shape, bool)
+        )["pixels"]
 
     return upscale
 
 
 def test_sets(corpus: Arrays, scale: int) -> dict[str, tuple[list[Pair], int]]:
-    probav = [pair._replace(fine=resize(pair.fine, scale / 3)) for pair in corpus.probav(masked=False)]
+    probav = [
+        pair._replace(fine=resize(pair.fine, scale / 3)) for pair in corpus.probav(masked=False)
+    ]
     simulated = {
-        f"{spectrum}, σ 0.45": ([STANDARD_SENSOR.observe(band.name, band.image, scale) for band in corpus.scenes(spectrum)], 0)
+        f"{spectrum}, σ 0.45": (
+            [
+                STANDARD_SENSOR.observe(band.name, band.image, scale)
+                for band in corpus.scenes(spectrum)
+            ],
+            0,
+        )
         for spectrum in ("nir", "swir", "thermal", "red")
     }
-    return {"PROBA-V": (probav, PROBAV_SHIFT), "MODIS to ASTER": (corpus.modis_aster(scale), MODIS_SHIFT), **simulated}
+    return {
+        "PROBA-V": (probav, PROBAV_SHIFT),
+        "MODIS to ASTER": (corpus.modis_aster(scale), MODIS_SHIFT),
+        **simulated,
+    }
 
 
 def mean_shift(upscale: Upscale, pairs: list[Pair], scale: int) -> float:
     """The most that a scene's mean moves, as a share of its spread."""
     return max(
-        abs(upscale(filled(coarse))[enlarge(np.isfinite(coarse), scale)].mean(dtype=float) - np.nanmean(coarse, dtype=float))
+        abs(
+            upscale(filled(coarse))[enlarge(np.isfinite(coarse), scale)].mean(dtype=float)
+            - np.nanmean(coarse, dtype=float)
+        )
         / float(np.nanstd(coarse))
         for _, coarse, _ in pairs
     )
@@ -60,13 +77,19 @@ def ringing(upscale: Upscale, scale: int) -> tuple[float, float]:
     y, x = np.mgrid[-24 * scale : 24 * scale, -24 * scale : 24 * scale]
 
     def restored(shape: Image) -> Image:
-        return upscale(degrade(shape.astype(np.float32), scale))[6 * scale : -6 * scale, 6 * scale : -6 * scale]
+        return upscale(degrade(shape.astype(np.float32), scale))[
+            6 * scale : -6 * scale, 6 * scale : -6 * scale
+        ]
 
     angles = np.radians([0, 7, 20, 45, 90, 135, 180, 250])
     coasts = [restored(x * np.cos(a) + y * np.sin(a) > at) for a in angles for at in range(scale)]
     radii = np.array([0.15, 0.5, 0.75, 1, 1.5, 3]) * scale
-    spots = [restored(np.hypot(x - at, y - at // 2) <= radius) for radius in radii for at in range(scale)]
-    return max(max(c.max() - 1, -c.min()) for c in coasts), max(-spot.min() / spot.max() for spot in spots)
+    spots = [
+        restored(np.hypot(x - at, y - at // 2) <= radius) for radius in radii for at in range(scale)
+    ]
+    return max(max(c.max() - 1, -c.min()) for c in coasts), max(
+        -spot.min() / spot.max() for spot in spots
+    )
 
 
 def oversampled_gain(corpus: Arrays, name: str) -> list[float]:
@@ -75,8 +98,13 @@ def oversampled_gain(corpus: Arrays, name: str) -> list[float]:
     for pair_name, _, truth in corpus.modis_aster(4):
         truth = truth[:250, :250]
         blurred = degrade(filled(truth), 1, [0.45 * LANDSAT_OVERSAMPLING] * 2, reach=6)
-        product = resize(resize(blurred, 1 / LANDSAT_OVERSAMPLING, antialias=False), LANDSAT_OVERSAMPLING)
-        restored, pair = bundled(name, 3, Treatment(1, oversampled=True))(product), Pair(pair_name, product, truth)
+        product = resize(
+            resize(blurred, 1 / LANDSAT_OVERSAMPLING, antialias=False), LANDSAT_OVERSAMPLING
+        )
+        restored, pair = (
+            bundled(name, 3, Treatment(1, oversampled=True))(product),
+            Pair(pair_name, product, truth),
+        )
         found.append(10 * np.log10(scores.error(product, pair) / scores.error(restored, pair)))
     return found
 
@@ -94,19 +122,42 @@ def main() -> None:
         sets = test_sets(corpus, scale)
         for name in NAMES:
             model = bundled(name, scale)
-            scored.append([f"{name} ×{scale}", *(summary(gains(model, *each)) for each in sets.values())])
+            scored.append(
+                [f"{name} ×{scale}", *(summary(gains(model, *each)) for each in sets.values())]
+            )
             moved = max(mean_shift(model, pairs, scale) for pairs, _ in sets.values())
-            safety.append([f"{name} ×{scale}", f"{moved:.2%}", *(f"{share:.1%}" for share in ringing(model, scale))])
-        kept, free = bundled("general", scale, Treatment(scale, keep_means=True)), bundled("general", scale)
-        costs = (np.mean(gains(kept, *each)) - np.mean(gains(free, *each)) for each in sets.values())
+            safety.append(
+                [
+                    f"{name} ×{scale}",
+                    f"{moved:.2%}",
+                    *(f"{share:.1%}" for share in ringing(model, scale)),
+                ]
+            )
+        kept, free = (
+            bundled("general", scale, Treatment(scale, keep_means=True)),
+            bundled("general", scale),
+        )
+        costs = (
+            np.mean(gains(kept, *each)) - np.mean(gains(free, *each)) for each in sets.values()
+        )
         keeping.append([f"general ×{scale}", *(f"{cost:+.2f}" for cost in costs)])
-        keeping.append(["its gain then", *(f"{np.mean(gains(kept, *each)):+.2f}" for each in sets.values())])
+        keeping.append(
+            ["its gain then", *(f"{np.mean(gains(kept, *each)):+.2f}" for each in sets.values())]
+        )
     print_table("Gain over cubic in dB: mean (worst scene)", ["Model", *sets], scored)
-    print_table("Faithfulness", ["Model", "Mean moved, of the spread", "Coast overshoot", "Cold ring"], safety)
+    print_table(
+        "Faithfulness",
+        ["Model", "Mean moved, of the spread", "Coast overshoot", "Cold ring"],
+        safety,
+    )
     print_table("What KEEP_MEANS costs, in dB", ["Model", *sets], keeping)
     rows = [[name, summary(oversampled_gain(corpus, name))] for name in ("thermal", "general")]
-    print_table("ASTER through Landsat's steps, at scale 1", ["Model", "Gain over the input, in dB"], rows)
-    baseline = np.mean([scores.cpsnr(cubic(pair.coarse, 3), pair) for pair in corpus.probav(masked=False)])
+    print_table(
+        "ASTER through Landsat's steps, at scale 1", ["Model", "Gain over the input, in dB"], rows
+    )
+    baseline = np.mean(
+        [scores.cpsnr(cubic(pair.coarse, 3), pair) for pair in corpus.probav(masked=False)]
+    )
     print(f"\nCubic scores {baseline:.2f} dB cPSNR on PROBA-V.")
 
 

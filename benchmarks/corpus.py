@@ -1,6 +1,6 @@
 """Read a corpus folder with GDAL, and store it as the arrays that `benchmarks.arrays` loads.
 
-    python launch.py benchmarks.corpus CORPUS ARRAYS
+python launch.py benchmarks.corpus CORPUS ARRAYS
 """
 
 from __future__ import annotations
@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from ..cln_plugin.arrays import Image
-from ..cln_plugin.holes import grow
 from ..cln_plugin.choices import SCALES
+from ..cln_plugin.holes import grow
 from ..cln_plugin.raster.source import Pixels, Raster, Source
 from ..cln_plugin.raster.warp import warp
 
@@ -24,7 +24,10 @@ Item = tuple[str, dict[str, Any]]
 # ASTER's undeclared fill has been interpolated into its edge. In tenths of a kelvin.
 ASTER_LEAST, ASTER_RIM = 2600, 3
 # The layers of a stack that are at their own resolution, by sensor.
-STACKS = {"landsat7": {3: "red", 4: "nir", 5: "swir1", 6: "swir2"}, "sentinel2": {4: "red", 8: "nir"}}
+STACKS = {
+    "landsat7": {3: "red", 4: "nir", 5: "swir1", 6: "swir2"},
+    "sentinel2": {4: "red", 8: "nir"},
+}
 
 
 def read_band(path: Path, number: int = 1) -> Image:
@@ -40,13 +43,17 @@ def probav(folder: Path) -> Iterator[Item]:
         frames = np.stack([read_band(path) for path in paths])
         clear = np.stack([read_band(path.with_name("QM" + path.name[2:])) > 0 for path in paths])
         order = np.argsort(-clear.sum(axis=(1, 2)), kind="stable")
-        fine = np.where(read_band(truth.with_name("SM.png")) > 0, read_band(truth), np.float32("nan"))
+        fine = np.where(
+            read_band(truth.with_name("SM.png")) > 0, read_band(truth), np.float32("nan")
+        )
         yield truth.parent.name, {"fine": fine, "frames": frames[order], "clear": clear[order]}
 
 
 def modis_aster(folder: Path) -> Iterator[Item]:
     for pair in sorted(folder.iterdir()):
-        modis, aster = (Source(Raster(str(pair / name))) for name in ("modis_1km.tif", "aster_250m.tif"))
+        modis, aster = (
+            Source(Raster(str(pair / name))) for name in ("modis_1km.tif", "aster_250m.tif")
+        )
         values = read_band(pair / "aster_250m.tif")
         kelvin = Pixels(values / 10, ~grow(~(values > ASTER_LEAST), ASTER_RIM))
         item = {"coarse": read_band(pair / "modis_1km.tif")}
@@ -58,7 +65,11 @@ def modis_aster(folder: Path) -> Iterator[Item]:
 
 def scenes(folder: Path) -> Iterator[Item]:
     with (folder.parent / "SOURCES.tsv").open(encoding="utf-8") as table:
-        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["path"].startswith(folder.name)]
+        rows = [
+            row
+            for row in csv.DictReader(table, delimiter="\t")
+            if row["path"].startswith(folder.name)
+        ]
     for row in rows:
         layers = STACKS[row["sensor"]] if row["spectrum"] == "multi" else {1: row["spectrum"]}
         for number, spectrum in layers.items():
@@ -67,7 +78,10 @@ def scenes(folder: Path) -> Iterator[Item]:
             if "celsius" not in row["units"].partition(";")[0]:
                 image[image == 0] = np.nan
             about = {key: row[key] for key in ("place", "sensor", "band", "pixel_m")}
-            yield f"{path.parent.name}_{path.stem}_{number}", {"fine": image, "spectrum": spectrum, **about}
+            yield (
+                f"{path.parent.name}_{path.stem}_{number}",
+                {"fine": image, "spectrum": spectrum, **about},
+            )
 
 
 def main() -> None:

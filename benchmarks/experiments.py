@@ -1,6 +1,6 @@
 """Train from scratch and print the tables of docs/quality.md. It needs no GDAL.
 
-    python launch.py benchmarks.experiments ARRAYS [TABLE ...] [--network paper_ca --steps 100000]
+python launch.py benchmarks.experiments ARRAYS [TABLE ...] [--network paper_ca --steps 100000]
 """
 
 import argparse
@@ -30,12 +30,21 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=1000)
     parser.add_argument("--seeds", type=int, default=3, help="for tables 5 and 7")
     parser.add_argument("--device", default="auto", choices=DEVICES)
-    parser.add_argument("--validation", action="store_true", help="score on a part of the training split")
+    parser.add_argument(
+        "--validation", action="store_true", help="score on a part of the training split"
+    )
     given = parser.parse_args()
     torch.set_flush_denormal(True)
     splits = ("tuning", "validation") if given.validation else ("train", "test")
     train_on, test_on = (Arrays(given.arrays, split) for split in splits)
-    lab = Lab(train_on, test_on, given.network, given.steps, given.seeds, choose_device(given.device, PrintedFeedback()))
+    lab = Lab(
+        train_on,
+        test_on,
+        given.network,
+        given.steps,
+        given.seeds,
+        choose_device(given.device, PrintedFeedback()),
+    )
     for name in given.tables:
         TABLES[name](lab)
 

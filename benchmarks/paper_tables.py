@@ -36,14 +36,26 @@ def probav_data(corpus: Arrays, situation: str, frames: int = 1) -> TrainingData
 
 def table5(lab: Lab) -> None:
     test = lab.test_on.probav(masked=False)
-    baselines = {"cubic": partial(cubic, scale=3), "Lanczos": partial(lanczos, scale=3), "back-projection": _back_projection}
-    rows = [[name, "", *_with_spread([_on_probav(upscale, test)])] for name, upscale in baselines.items()]
+    baselines = {
+        "cubic": partial(cubic, scale=3),
+        "Lanczos": partial(lanczos, scale=3),
+        "back-projection": _back_projection,
+    }
+    rows = [
+        [name, "", *_with_spread([_on_probav(upscale, test)])]
+        for name, upscale in baselines.items()
+    ]
     for situation in SITUATIONS[1:]:
         data = probav_data(lab.train_on, situation)
         for loop in LOOPS[1:]:
-            runs = [_on_probav(lab.train(data, situation, "paper", loop, seed), test) for seed in range(lab.seeds)]
+            runs = [
+                _on_probav(lab.train(data, situation, "paper", loop, seed), test)
+                for seed in range(lab.seeds)
+            ]
             rows.append([situation, loop, *_with_spread(runs)])
-    print_table("Table 5: data and loops on PROBA-V", ["Data", "Loop", "PSNR", "SSIM", "cPSNR"], rows)
+    print_table(
+        "Table 5: data and loops on PROBA-V", ["Data", "Loop", "PSNR", "SSIM", "cPSNR"], rows
+    )
 
 
 def brightness(lab: Lab) -> None:
@@ -54,7 +66,9 @@ def brightness(lab: Lab) -> None:
     own = {id(pair.coarse): np.nanmean(pair.fine - cubic(pair.coarse, 3)) for pair in test}
     methods: dict[str, Upscale] = {
         "cubic": lambda image: cubic(image, 3),
-        f"cubic {offset:+.0f} counts, the training scenes' median difference": lambda image: cubic(image, 3) + offset,
+        f"cubic {offset:+.0f} counts, the training scenes' median difference": lambda image: (
+            cubic(image, 3) + offset
+        ),
         "cubic, given each scene's true mean": lambda image: cubic(image, 3) + own[id(image)],
     }
     rows = [[name, *_with_spread([_on_probav(upscale, test)])] for name, upscale in methods.items()]
@@ -65,17 +79,27 @@ def table7(lab: Lab) -> None:
     data, test = probav_data(lab.train_on, "paired"), lab.test_on.probav(masked=False)
     rows = []
     for network in NETWORKS:
-        trained = (replace(lab, network=network).train(data, "paired", "paper", "forward", seed) for seed in range(lab.seeds))
+        trained = (
+            replace(lab, network=network).train(data, "paired", "paper", "forward", seed)
+            for seed in range(lab.seeds)
+        )
         rows.append([network, *_with_spread([_on_probav(upscale, test) for upscale in trained])])
     print_table("Table 7: attention", ["Network", "PSNR", "SSIM", "cPSNR"], rows)
 
 
 def table8(lab: Lab) -> None:
     def images(corpus: Arrays) -> dict[int, list[Image]]:
-        landsat = [band.image for band in corpus.scenes("nir") if band.sensor.startswith("landsat") and band.pixel_m < 31]
+        landsat = [
+            band.image
+            for band in corpus.scenes("nir")
+            if band.sensor.startswith("landsat") and band.pixel_m < 31
+        ]
         return {100: [pair.fine for pair in corpus.probav()], 30: landsat}
 
-    tests = {f"{3 * size} m to {size} m": _bicubic_pairs(fine, 3) for size, fine in images(lab.test_on).items()}
+    tests = {
+        f"{3 * size} m to {size} m": _bicubic_pairs(fine, 3)
+        for size, fine in images(lab.test_on).items()
+    }
     rows = []
     for supervised in (True, False):
         for size, fine in images(lab.train_on).items():
@@ -94,23 +118,46 @@ def table10(lab: Lab) -> None:
 
 def _across_bands(lab: Lab, title: str, scales: Sequence[int], supervised: bool) -> None:
     def images(corpus: Arrays, spectrum: str) -> list[Image]:
-        return [band.image for band in corpus.scenes(spectrum) if band.sensor == "landsat8" and band.pixel_m == 30]
+        return [
+            band.image
+            for band in corpus.scenes(spectrum)
+            if band.sensor == "landsat8" and band.pixel_m == 30
+        ]
 
     rows = []
     for scale in scales:
-        tests = {band: _bicubic_pairs(images(lab.test_on, spectrum), scale) for spectrum, band in BANDS.items()}
+        tests = {
+            band: _bicubic_pairs(images(lab.test_on, spectrum), scale)
+            for spectrum, band in BANDS.items()
+        }
         for spectrum, band in BANDS.items():
-            rows.append([f"×{scale}", band, *_across(lab, images(lab.train_on, spectrum), scale, supervised, tests)])
+            rows.append(
+                [
+                    f"×{scale}",
+                    band,
+                    *_across(lab, images(lab.train_on, spectrum), scale, supervised, tests),
+                ]
+            )
     print_table(title, ["Scale", "Trained on", *tests], rows)
 
 
-def _across(lab: Lab, fine: list[Image], scale: int, supervised: bool, tests: dict[str, list[Pair]]) -> list[str]:
+def _across(
+    lab: Lab, fine: list[Image], scale: int, supervised: bool, tests: dict[str, list[Pair]]
+) -> list[str]:
     """With the loops that the paper uses for these tables."""
     pairs = _bicubic_pairs(fine, scale)
     if supervised:  # unpaired data is degraded by the same bicubic kernel, and needs no registering
-        situation, loop, pieces = "unpaired", "backward", [piece(p.name, scale, fine=p.fine) for p in pairs]
+        situation, loop, pieces = (
+            "unpaired",
+            "backward",
+            [piece(p.name, scale, fine=p.fine) for p in pairs],
+        )
     else:
-        situation, loop, pieces = "low_res_only", "forward", [piece(p.name, scale, p.coarse) for p in pairs]
+        situation, loop, pieces = (
+            "low_res_only",
+            "forward",
+            [piece(p.name, scale, p.coarse) for p in pairs],
+        )
     upscale = lab.train(scenes_of(pieces, scale, situation), situation, "paper", loop)
     return [f"{np.mean(gains(upscale, test)):+.2f}" for test in tests.values()]
 
@@ -130,13 +177,17 @@ def _back_projection(coarse: Image) -> Image:
 
 def _on_probav(upscale: Upscale, pairs: Sequence[Pair]) -> list[float]:
     estimates = [(upscale(pair.coarse), pair) for pair in pairs]
-    found = [(psnr(e, p.fine, PROBAV_PEAK), ssim(e, p.fine, PROBAV_PEAK), cpsnr(e, p)) for e, p in estimates]
+    found = [
+        (psnr(e, p.fine, PROBAV_PEAK), ssim(e, p.fine, PROBAV_PEAK), cpsnr(e, p))
+        for e, p in estimates
+    ]
     return list(np.mean(found, axis=0))
 
 
 def _with_spread(runs: list[list[float]]) -> list[str]:
     """Mean and, over several seeds, standard deviation."""
     return [
-        f"{np.mean(values):.{digits}f}" + (f" ± {np.std(values, ddof=1):.{digits}f}" if len(runs) > 1 else "")
+        f"{np.mean(values):.{digits}f}"
+        + (f" ± {np.std(values, ddof=1):.{digits}f}" if len(runs) > 1 else "")
         for values, digits in zip(zip(*runs), (2, 4, 2))
     ]

@@ -29,7 +29,9 @@ class SimulatedSensor(NamedTuple):
         means = block_means(fine, scale)
         coarse = means if self.blur is None else degrade(filled(fine), scale, self.blur)
         coarse = np.where(np.isfinite(means), coarse, np.nan)
-        coarse += self.noise * np.nanstd(coarse) * np.random.default_rng(0).standard_normal(coarse.shape)
+        coarse += (
+            self.noise * np.nanstd(coarse) * np.random.default_rng(0).standard_normal(coarse.shape)
+        )
         return Pair(name, coarse.astype(np.float32), fine)
 
 
@@ -43,12 +45,18 @@ def filled(image: Image) -> Image:
 def error(estimate: Image, pair: Pair, shift: int = 0) -> float:
     """Mean squared error on valid ground. With `shift`: the least over shifts, less the mean difference."""
     scale = len(pair.fine) // len(pair.coarse)
-    estimate = np.where(enlarge(np.isfinite(pair.coarse), scale), estimate, np.nan).astype(np.float64)
+    estimate = np.where(enlarge(np.isfinite(pair.coarse), scale), estimate, np.nan).astype(
+        np.float64
+    )
     if not shift:
         return float(np.nanmean((estimate - pair.fine) ** 2))
     inner = estimate[shift:-shift, shift:-shift]
     moves = range(2 * shift + 1)
-    return min(float(np.nanvar(pair.fine[y:, x:][: len(inner), : inner.shape[1]] - inner)) for y in moves for x in moves)
+    return min(
+        float(np.nanvar(pair.fine[y:, x:][: len(inner), : inner.shape[1]] - inner))
+        for y in moves
+        for x in moves
+    )
 
 
 def cpsnr(estimate: Image, pair: Pair) -> float:
@@ -62,10 +70,14 @@ def gains(upscale: Upscale, pairs: Sequence[Pair], shift: int = 0) -> list[float
     for pair in pairs:
         coarse = filled(pair.coarse)
         baseline = cubic(coarse, len(pair.fine) // len(coarse))
-        found.append(float(10 * np.log10(error(baseline, pair, shift) / error(upscale(coarse), pair, shift))))
+        found.append(
+            float(10 * np.log10(error(baseline, pair, shift) / error(upscale(coarse), pair, shift)))
+        )
     return found
 
 
 def print_table(title: str, header: Sequence[object], rows: Sequence[Sequence[object]]) -> None:
     lines = [" | ".join(["", *map(str, row), ""]).strip() for row in (header, *rows)]
-    print(f"\n### {title}\n", lines[0], "|" + "---|" * len(header), *lines[1:], sep="\n", flush=True)
+    print(
+        f"\n### {title}\n", lines[0], "|" + "---|" * len(header), *lines[1:], sep="\n", flush=True
+    )

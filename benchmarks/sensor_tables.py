@@ -27,15 +27,30 @@ def sensors(lab: Lab) -> None:
     rows, gaps = [], {situation: np.zeros(2) for situation in WITHOUT_PAIRS}
     for sensor in SENSORS:
         test = _seen(lab, sensor, test=True)
-        ceiling = np.mean(gains(lab.train(_simulated(lab, sensor, "paired"), "paired", "auto"), test))
+        ceiling = np.mean(
+            gains(lab.train(_simulated(lab, sensor, "paired"), "paired", "auto"), test)
+        )
         for situation in WITHOUT_PAIRS:
             data = _simulated(lab, sensor, situation)
-            paper, auto = (np.mean(gains(lab.train(data, situation, kind), test)) for kind in ("paper", "auto"))
+            paper, auto = (
+                np.mean(gains(lab.train(data, situation, kind), test)) for kind in ("paper", "auto")
+            )
             fitted = fit_sensor(data, situation).sensor
             found = "{:.2f} by {:.2f}, {:.1%}".format(*fitted.blur, fitted.noise)
-            rows.append([sensor.name, situation, found, *(f"{gain:+.2f}" for gain in (paper, auto, ceiling))])
+            rows.append(
+                [
+                    sensor.name,
+                    situation,
+                    found,
+                    *(f"{gain:+.2f}" for gain in (paper, auto, ceiling)),
+                ]
+            )
             gaps[situation] += (auto - paper, ceiling - paper)
-    print_table("Simulated sensors: gain over cubic in dB", ["Sensor", "Data", "Fitted", "`paper`", "`auto`", "True pairs"], rows)
+    print_table(
+        "Simulated sensors: gain over cubic in dB",
+        ["Sensor", "Data", "Fitted", "`paper`", "`auto`", "True pairs"],
+        rows,
+    )
     for situation, (closed, gap) in gaps.items():
         print(f"\n{situation}: `auto` recovers {closed / gap:.0%} of the summed gap.")
 
@@ -43,21 +58,33 @@ def sensors(lab: Lab) -> None:
 def real_sensors(lab: Lab) -> None:
     rows = []
     for name, (data, test, shift) in _real(lab, "low_res_only").items():
-        found = (gains(lab.train(data, "low_res_only", kind), test, shift) for kind in ("paper", "auto"))
+        found = (
+            gains(lab.train(data, "low_res_only", kind), test, shift) for kind in ("paper", "auto")
+        )
         rows.append([name, *(f"{np.mean(each):+.2f}" for each in found)])
-    print_table("Real sensors, coarse images alone: gain over cubic in dB", ["Sensor", "`paper`", "`auto`"], rows)
+    print_table(
+        "Real sensors, coarse images alone: gain over cubic in dB",
+        ["Sensor", "`paper`", "`auto`"],
+        rows,
+    )
 
 
 def loops(lab: Lab) -> None:
     """Which loop suits a fitted sensor. The defaults follow from it, so run it with --validation."""
     sensor, rows = SENSORS[2], []
     for situation in ("paired", *WITHOUT_PAIRS):
-        cases = {sensor.name: (_simulated(lab, sensor, situation), _seen(lab, sensor, test=True), 0)}
+        cases = {
+            sensor.name: (_simulated(lab, sensor, situation), _seen(lab, sensor, test=True), 0)
+        }
         cases["PROBA-V"] = _real(lab, situation)["PROBA-V"]
         for name, (data, test, shift) in cases.items():
-            found = (gains(lab.train(data, situation, "auto", loop), test, shift) for loop in LOOPS[1:])
+            found = (
+                gains(lab.train(data, situation, "auto", loop), test, shift) for loop in LOOPS[1:]
+            )
             rows.append([situation, name, *(f"{np.mean(each):+.2f}" for each in found)])
-    print_table("Loops with a fitted sensor: gain over cubic in dB", ["Data", "Sensor", *LOOPS[1:]], rows)
+    print_table(
+        "Loops with a fitted sensor: gain over cubic in dB", ["Data", "Sensor", *LOOPS[1:]], rows
+    )
 
 
 def _seen(lab: Lab, sensor: SimulatedSensor, test: bool = False) -> list[Pair]:
@@ -79,8 +106,16 @@ def _simulated(lab: Lab, sensor: SimulatedSensor, situation: str) -> TrainingDat
 
 def _real(lab: Lab, situation: str) -> dict[str, tuple[TrainingData, list[Pair], int]]:
     """MODIS is always coarse only."""
-    modis = scenes_of([piece(name, 4, coarse) for name, coarse, _ in lab.train_on.modis_aster(4)], 4, "low_res_only")
+    modis = scenes_of(
+        [piece(name, 4, coarse) for name, coarse, _ in lab.train_on.modis_aster(4)],
+        4,
+        "low_res_only",
+    )
     return {
-        "PROBA-V": (probav_data(lab.train_on, situation, frames=3), lab.test_on.probav(masked=False), PROBAV_SHIFT),
+        "PROBA-V": (
+            probav_data(lab.train_on, situation, frames=3),
+            lab.test_on.probav(masked=False),
+            PROBAV_SHIFT,
+        ),
         "MODIS": (modis, lab.test_on.modis_aster(4), MODIS_SHIFT),
     }

@@ -29,8 +29,17 @@ class Lab:
     seeds: int
     device: torch.device
 
-    def train(self, data: TrainingData, situation: str, degradation: str, loop: str = "auto", seed: int = 0) -> Upscale:
-        settings = TrainingSettings(loop, self.network, degradation, "scratch", steps=self.steps, seed=seed)
+    def train(
+        self,
+        data: TrainingData,
+        situation: str,
+        degradation: str,
+        loop: str = "auto",
+        seed: int = 0,
+    ) -> Upscale:
+        settings = TrainingSettings(
+            loop, self.network, degradation, "scratch", steps=self.steps, seed=seed
+        )
         session = Session(data, situation, "any", settings, self.device, Feedback())
         session.mixed_precision = has_bfloat16(self.device)
         session.train(Budget(math.inf, self.steps))

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from .about import ROOT
-from .choices import MODELS
+
+# Near and short-wave infrared measured no better with a model each.
+FILES = {"nir": "nir-swir", "swir": "nir-swir", "thermal": "thermal"}
 
 
 def bundled_model(name: str, scale: int) -> Path:
     """The model of that name or spectrum; `general` for any other."""
-    return ROOT / "models" / f"{name if name in MODELS[1:] else 'general'}_x{scale}.onnx"
+    return ROOT / "models" / f"{FILES.get(name, 'general')}_x{scale}.onnx"

@@ -24,4 +24,6 @@ DEFAULT_MINUTES = 5.0
 
 def check_choice(what: str, value: object, allowed: Sequence[object]) -> None:
     if value not in allowed:
-        raise OptionError(f"The {what} cannot be {value}. Choose from {', '.join(map(str, allowed))}.")
+        raise OptionError(
+            f"The {what} cannot be {value}. Choose from {', '.join(map(str, allowed))}."
+        )

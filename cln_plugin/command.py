@@ -17,7 +17,13 @@ from .command_options import add_training_settings, options_from
 from .errors import ClnError
 from .feedback import Feedback
 from .jobs.evaluate import evaluate
-from .jobs.options import DataOptions, EvaluateOptions, SetupOptions, SuperResolveOptions, TrainOptions
+from .jobs.options import (
+    DataOptions,
+    EvaluateOptions,
+    SetupOptions,
+    SuperResolveOptions,
+    TrainOptions,
+)
 from .jobs.prepare import export_prepared
 from .jobs.setup import setup
 from .jobs.superresolve import superresolve
@@ -69,21 +75,30 @@ def _run(arguments: argparse.Namespace, feedback: Feedback) -> object:
     if arguments.job == "prepare":
         return export_prepared(data, arguments.output, feedback)
     report = arguments.report or arguments.output.with_suffix(".report.html")
-    train(TrainOptions(data, arguments.output, report, options_from(arguments, TrainingSettings)), feedback)
+    train(
+        TrainOptions(data, arguments.output, report, options_from(arguments, TrainingSettings)),
+        feedback,
+    )
     return arguments.output
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="cln", description="Super-resolve infrared and thermal rasters.")
+    parser = argparse.ArgumentParser(
+        prog="cln", description="Super-resolve infrared and thermal rasters."
+    )
     parser.add_argument("--version", action="version", version=about.version())
     jobs = parser.add_subparsers(dest="job", required=True)
 
     def job(name: str, summary: str) -> argparse.ArgumentParser:
         added = jobs.add_parser(name, help=summary, description=summary)
-        added.add_argument("-q", "--quiet", action="store_true", help="print only warnings and errors")
+        added.add_argument(
+            "-q", "--quiet", action="store_true", help="print only warnings and errors"
+        )
         if name != "setup":
             added.add_argument("--scale", type=int)
-            added.add_argument("--zero-is-fill", action=argparse.BooleanOptionalAction, help="on by default")
+            added.add_argument(
+                "--zero-is-fill", action=argparse.BooleanOptionalAction, help="on by default"
+            )
         return added
 
     _add_superresolve(job("superresolve", "make a raster finer"))

@@ -21,7 +21,9 @@ def add_training_settings(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--start-from", choices=STARTS)
     parser.add_argument("--device", choices=DEVICES)
     parser.add_argument("--mtf", type=float, help="the sensor's, at Nyquist")
-    parser.add_argument("--resume", action="store_true", help="go on from the checkpoint beside the output")
+    parser.add_argument(
+        "--resume", action="store_true", help="go on from the checkpoint beside the output"
+    )
 
 
 def options_from(arguments: argparse.Namespace, kind: type[Options]) -> Options:

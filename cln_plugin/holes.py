@@ -29,9 +29,7 @@ def zero_areas(values: Array) -> Mask:
     return np.asarray(zero & (tall[:, :-2] + tall[:, 1:-1] + tall[:, 2:] > 1))
 
 
-def fill_holes(
-    values: Image, valid: Mask, reach: int
-) -> Image:
+def fill_holes(values: Image, valid: Mask, reach: int) -> Image:
     """Continue the valid pixels `reach` pixels into each hole. Beyond that, holes are zero.
 
     Each ring of a hole takes the mean of its known neighbours. A filled value therefore depends

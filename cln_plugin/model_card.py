@@ -76,7 +76,9 @@ class ModelCard:
             raise ValueError("its tiling is unknown")
         if not all(0.05 <= blur <= 2 for blur in self.blur):
             raise ValueError("its blur is out of range")
-        if len(self.pixel_size_m) not in (0, 2) or not all(0 < size < 1e9 for size in self.pixel_size_m):
+        if len(self.pixel_size_m) not in (0, 2) or not all(
+            0 < size < 1e9 for size in self.pixel_size_m
+        ):
             raise ValueError("its pixel sizes are not a range")
         for text in (self.name, self.version, self.network, self.spectrum):
             if not text.isprintable() or len(text) > 255:

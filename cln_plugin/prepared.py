@@ -51,14 +51,18 @@ def add_piece(folder: Path, manifest: Manifest, piece: Piece) -> None:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    (folder / MANIFEST).write_text(json.dumps({"format": FORMAT, **asdict(manifest)}, indent=1), "utf-8")
+    (folder / MANIFEST).write_text(
+        json.dumps({"format": FORMAT, **asdict(manifest)}, indent=1), "utf-8"
+    )
 
 
 def read_manifest(folder: Path) -> Manifest:
     try:
         stored = json.loads((folder / MANIFEST).read_text("utf-8"))
         if stored.pop("format") > FORMAT:
-            raise TrainingError(f"{folder} was prepared by a newer version. Update the plugin here.")
+            raise TrainingError(
+                f"{folder} was prepared by a newer version. Update the plugin here."
+            )
         return Manifest(**stored)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise _unreadable(folder, error) from error

@@ -60,14 +60,19 @@ def upsample(image: Image, weights: Array) -> Image:
 
 
 def degrade(
-    fine: Image, scale: int, blur: Sequence[float] = (TYPICAL_BLUR, TYPICAL_BLUR), reach: int = SENSOR_REACH
+    fine: Image,
+    scale: int,
+    blur: Sequence[float] = (TYPICAL_BLUR, TYPICAL_BLUR),
+    reach: int = SENSOR_REACH,
 ) -> Image:
     """What a sensor with this Gaussian blur, down and across, would see. It adds no noise."""
     rim = reach * scale
     distance = (np.arange(-rim, rim + scale) + 0.5) / scale - 0.5
     for sigma in blur:
         taps = np.exp(-0.5 * (distance / sigma) ** 2)
-        fine = _filtered(np.pad(fine, ((rim, rim), (0, 0)), mode="edge"), taps / taps.sum(), scale).T
+        fine = _filtered(
+            np.pad(fine, ((rim, rim), (0, 0)), mode="edge"), taps / taps.sum(), scale
+        ).T
     return fine
 
 

@@ -17,7 +17,9 @@ def check_writable(target: Path, inputs: Iterable[Path] = ()) -> None:
     with explained(target):
         if target.is_dir():
             raise OutputError(f"{target} is a folder. Give the output a file name.")
-        if target.exists() and any(os.path.exists(file) and target.samefile(file) for file in inputs):
+        if target.exists() and any(
+            os.path.exists(file) and target.samefile(file) for file in inputs
+        ):
             raise OutputError(f"{target.name} is one of the inputs. Give the output another name.")
         target.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=target.parent).close()

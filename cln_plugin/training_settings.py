@@ -40,7 +40,9 @@ class TrainingSettings:
                 "Give it as a fraction, such as 0.3, or leave it empty to have it fitted."
             )
         if self.mtf is not None and self.degradation == "paper":
-            raise OptionError("The paper's degradation has no use for an MTF. Clear it, or choose auto.")
+            raise OptionError(
+                "The paper's degradation has no use for an MTF. Clear it, or choose auto."
+            )
 
 
 def checkpoint_beside(model: Path) -> Path:

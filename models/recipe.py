@@ -1,6 +1,6 @@
 """Train the bundled models. `make models` runs this.
 
-    python launch.py models.recipe ARRAYS [--scales 2 3 4] [--names general nir ...]
+python launch.py models.recipe ARRAYS [--scales 2 3 4] [--names general thermal ...]
 """
 
 from __future__ import annotations
@@ -17,8 +17,8 @@ from torch.nn import functional
 
 from ..benchmarks.arrays import Arrays, cropped, piece
 from ..cln_plugin.arrays import Image
-from ..cln_plugin.feedback import PrintedFeedback
 from ..cln_plugin.choices import SCALES
+from ..cln_plugin.feedback import PrintedFeedback
 from ..cln_plugin.prepared import Piece
 from ..cln_plugin.resampling import TYPICAL_BLUR, block_means
 from ..training.devices import has_bfloat16, in_precision
@@ -35,10 +35,15 @@ from ..training.validation import Validator
 
 CPU = torch.device("cpu")
 PROBAV_DATES = 14
+# A model is exported with this share of the detail that it learned to add. That gives up a
+# sixteenth of the gain on the sensors that it knows, and is far safer on one that it does not.
+CAUTION = 0.75
 
-REFLECTIVE = Sensor((0.42, 0.42), noise=0.06, least_noise=0, blur_variation=0.35)
-THERMAL = Sensor((0.42, 0.42), noise=0.10, least_noise=0, blur_variation=0.35)
-GRIDDED = Sensor((0.4, 0.4), noise=0.15, pitch=1.05, least_noise=0, blur_variation=0.3, pitch_variation=0.15)
+REFLECTIVE = Sensor((0.4, 0.4), noise=0.06, least_noise=0, blur_variation=0.35)
+THERMAL = Sensor((0.4, 0.4), noise=0.10, least_noise=0, blur_variation=0.35)
+GRIDDED = Sensor(
+    (0.4, 0.4), noise=0.15, pitch=1.05, least_noise=0, blur_variation=0.3, pitch_variation=0.15
+)
 
 
 class Ingredient(NamedTuple):
@@ -57,18 +62,23 @@ class Recipe(NamedTuple):
 RECIPES = {
     "general": Recipe(
         [
-            Ingredient("probav", 7),
+            Ingredient("probav", 8),
             Ingredient("modis", 4),
-            Ingredient("reflective", 8, REFLECTIVE),
+            Ingredient("reflective", 7, REFLECTIVE),
             Ingredient("thermal", 2, THERMAL),
         ],
         steps=24000,
         pixel_size_m=[10, 1000],
     ),
-    "nir": Recipe([Ingredient("probav", 7), Ingredient("nir", 11, REFLECTIVE)], 4000, [10, 300]),
-    "swir": Recipe([Ingredient("swir", 12, REFLECTIVE), Ingredient("reflective", 6, REFLECTIVE)], 4000, [20, 300]),
+    "nir-swir": Recipe(
+        [Ingredient("probav", 8), Ingredient("infrared", 12, REFLECTIVE)], 4000, [10, 300]
+    ),
     "thermal": Recipe(
-        [Ingredient("modis", 6), Ingredient("thermal", 10, THERMAL), Ingredient("thermal", 2, GRIDDED)],
+        [
+            Ingredient("modis", 6),
+            Ingredient("thermal", 10, THERMAL),
+            Ingredient("thermal", 2, GRIDDED),
+        ],
         steps=4000,
         pixel_size_m=[60, 1000],
     ),
@@ -82,17 +92,24 @@ CREDITS = [
 
 def pieces_of(source: str, corpus: Arrays, scale: int) -> list[Piece]:
     if source == "probav":
-        return [piece(name, scale, coarse, _resized(fine, scale / 3)) for name, coarse, fine in corpus.probav(PROBAV_DATES)]
+        return [
+            piece(name, scale, coarse, _resized(fine, scale / 3))
+            for name, coarse, fine in corpus.probav(PROBAV_DATES)
+        ]
     if source == "modis":
-        return [piece(name, scale, coarse, fine) for name, coarse, fine in corpus.modis_aster(scale)]
-    spectra = ("red", "nir", "swir") if source == "reflective" else (source,)
+        return [
+            piece(name, scale, coarse, fine) for name, coarse, fine in corpus.modis_aster(scale)
+        ]
+    spectra = {"reflective": ("red", "nir", "swir"), "infrared": ("nir", "swir")}.get(
+        source, (source,)
+    )
     images = [(band.name, band.image) for band in corpus.scenes(*spectra)]
     if source == "thermal":
         # Landsat's thermal bands are smooth on their 30 m grid, and sharp on one near their own.
         landsat = [band for band in corpus.scenes(source) if band.pixel_m == 30]
         images += [(band.name, block_means(cropped(band.image, 3), 3)) for band in landsat]
         images += [(name, fine) for name, _, fine in corpus.modis_aster(4)[::2]]
-    elif source != "swir":
+    else:
         images += [(name, fine) for name, _, fine in corpus.probav()[::3]]
     return [piece(name, scale, fine=image) for name, image in images]
 
@@ -103,6 +120,7 @@ def train(name: str, scale: int, data: dict[str, TrainingData], folder: Path) ->
     network = build_network(BUNDLED_NETWORK, scale)
     if name != "general":
         load_weights(network, folder / f"general_x{scale}.onnx")
+        network.scale_detail(1 / CAUTION)
         network.regimen = network.regimen._replace(rate=network.regimen.rate / 3)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     s = in_precision(network, CPU, mixed=has_bfloat16(CPU))
@@ -111,7 +129,11 @@ def train(name: str, scale: int, data: dict[str, TrainingData], folder: Path) ->
         scenes = data[source].fine if sensor else data[source].pairs
         pools.append(pool_of(scenes, network.regimen.patch, scale if sensor else 1, CPU))
         seen_by = sensor or REFLECTIVE
-        validators.append(Validator(data[source].cases, network, lambda fine, by=seen_by: by.observe(fine, scale), CPU))  # type: ignore[misc]
+        validators.append(
+            Validator(
+                data[source].cases, network, lambda fine, by=seen_by: by.observe(fine, scale), CPU
+            )
+        )  # type: ignore[misc]
 
     def loss_of_step() -> Tensor:
         inputs, truths = [], []
@@ -124,15 +146,29 @@ def train(name: str, scale: int, data: dict[str, TrainingData], folder: Path) ->
 
     def gains() -> dict[str, float]:
         return {
-            f"validation_gain_db_{source}{'_gridded' if sensor is GRIDDED else ''}": round(validator.gain(), 3)
+            f"validation_gain_db_{source}{'_gridded' if sensor is GRIDDED else ''}": round(
+                validator.gain(), 3
+            )
             for (source, _, sensor), validator in zip(recipe.ingredients, validators)
         }
 
     def validate() -> float:
-        return float(np.average(list(gains().values()), weights=[part.patches for part in recipe.ingredients]))
+        return float(
+            np.average(
+                list(gains().values()), weights=[part.patches for part in recipe.ingredients]
+            )
+        )
 
     print(f"{name} ×{scale}, before: {gains()}", flush=True)
-    fit(start_run(network), loss_of_step, validate, Budget(float("inf"), recipe.steps), scale, PrintedFeedback())
+    fit(
+        start_run(network),
+        loss_of_step,
+        validate,
+        Budget(float("inf"), recipe.steps),
+        scale,
+        PrintedFeedback(),
+    )
+    network.scale_detail(CAUTION)
     scores = gains()
     print(f"{name} ×{scale}, after: {scores}", flush=True)
     model = export(
@@ -140,7 +176,11 @@ def train(name: str, scale: int, data: dict[str, TrainingData], folder: Path) ->
         name,
         spectrum="any" if name == "general" else name,
         pixel_size_m=recipe.pixel_size_m,
-        training={"recipe": "models/recipe.py", "steps": recipe.steps, "start": "scratch" if name == "general" else "general"},
+        training={
+            "recipe": "models/recipe.py",
+            "steps": recipe.steps,
+            "start": "scratch" if name == "general" else "general",
+        },
         data=CREDITS,
         scores=scores,
     )

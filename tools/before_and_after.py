@@ -22,7 +22,14 @@ CAPTION, GAP = 34, 6
 def panels(before: gdal.Dataset, after: gdal.Dataset) -> dict[str, Array]:
     scale = after.RasterXSize // before.RasterXSize
     as_floats = gdal.Translate("", before, format="MEM", outputType=gdal.GDT_Float32)
-    cubic = gdal.Warp("", as_floats, format="MEM", width=after.RasterXSize, height=after.RasterYSize, resampleAlg="cubic")
+    cubic = gdal.Warp(
+        "",
+        as_floats,
+        format="MEM",
+        width=after.RasterXSize,
+        height=after.RasterYSize,
+        resampleAlg="cubic",
+    )
     size = before.GetGeoTransform()[1]
     shown = {
         f"Input, {size:.3g} m": (before, 1),
@@ -31,7 +38,13 @@ def panels(before: gdal.Dataset, after: gdal.Dataset) -> dict[str, Array]:
     }
     return {
         caption: np.stack(
-            [enlarge(dataset.GetRasterBand(band).ReadAsArray(*PART.scaled(zoom)), PANEL_PIXELS // zoom) for band in BANDS],
+            [
+                enlarge(
+                    dataset.GetRasterBand(band).ReadAsArray(*PART.scaled(zoom)),
+                    PANEL_PIXELS // zoom,
+                )
+                for band in BANDS
+            ],
             axis=-1,
         )
         for caption, (dataset, zoom) in shown.items()
@@ -41,14 +54,18 @@ def panels(before: gdal.Dataset, after: gdal.Dataset) -> dict[str, Array]:
 def draw(images: dict[str, Array], path: str) -> None:
     low, high = np.percentile(next(iter(images.values())), (1, 99.5), axis=(0, 1))
     _, _, width, height = PART.scaled(PANEL_PIXELS)
-    picture = QImage(len(images) * (width + GAP) - GAP, height + CAPTION, QImage.Format.Format_RGB32)
+    picture = QImage(
+        len(images) * (width + GAP) - GAP, height + CAPTION, QImage.Format.Format_RGB32
+    )
     picture.fill(Qt.GlobalColor.white)
     painter = QPainter(picture)
     painter.setFont(QFont("DejaVu Sans", 12))
     for index, (caption, image) in enumerate(images.items()):
         pixels = (((image - low) / (high - low)).clip(0, 1) * 255).astype(np.uint8).tobytes()
         left = index * (width + GAP)
-        painter.drawImage(left, CAPTION, QImage(pixels, width, height, 3 * width, QImage.Format.Format_RGB888))
+        painter.drawImage(
+            left, CAPTION, QImage(pixels, width, height, 3 * width, QImage.Format.Format_RGB888)
+        )
         painter.drawText(QRect(left, 0, width, CAPTION), Qt.AlignmentFlag.AlignCenter, caption)
     painter.end()
     if not picture.save(path):

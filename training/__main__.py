@@ -27,7 +27,15 @@ def main() -> None:
     settings, checkpoint = options_from(arguments, TrainingSettings), checkpoint_beside(output)
     check_writable(output)
     device = choose_device(settings.device, feedback)
-    trained = run(arguments.folder, output.stem, settings, checkpoint, device, time.monotonic() - started, feedback)
+    trained = run(
+        arguments.folder,
+        output.stem,
+        settings,
+        checkpoint,
+        device,
+        time.monotonic() - started,
+        feedback,
+    )
     write_whole(output, trained.model)
     write_whole(output.with_suffix(".report.html"), trained.report)
     checkpoint.unlink(missing_ok=True)

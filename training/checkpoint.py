@@ -59,7 +59,11 @@ class Checkpoint:
             for group, members in groups.items()
             for name, tensor in members.items()
         }
-        about = {"format": FORMAT, "fingerprint": self.fingerprint, "history": asdict(state.history)}
+        about = {
+            "format": FORMAT,
+            "fingerprint": self.fingerprint,
+            "history": asdict(state.history),
+        }
         write_whole(self.path, safetensors.torch.save(tensors, {"cln": json.dumps(about)}))
 
     def restore(self, state: RunState) -> None:
@@ -70,7 +74,9 @@ class Checkpoint:
             with safetensors.safe_open(self.path, "pt") as file:
                 about = json.loads(file.metadata()["cln"])
                 if about["format"] > FORMAT:
-                    raise TrainingError("The checkpoint is from a newer version. Update the plugin.")
+                    raise TrainingError(
+                        "The checkpoint is from a newer version. Update the plugin."
+                    )
                 if about["fingerprint"] != self.fingerprint:
                     raise TrainingError(
                         f"The checkpoint {self.path} was made with other layers or settings. "
@@ -82,8 +88,17 @@ class Checkpoint:
                     groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
             _apply(groups, state)
             state.history = History(**about["history"])
-        except (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
-            raise TrainingError(f"Cannot read the checkpoint {self.path} ({error}). {again}") from error
+        except (
+            OSError,
+            ValueError,
+            KeyError,
+            TypeError,
+            RuntimeError,
+            safetensors.SafetensorError,
+        ) as error:
+            raise TrainingError(
+                f"Cannot read the checkpoint {self.path} ({error}). {again}"
+            ) from error
 
 
 def _apply(groups: dict[str, dict[str, Tensor]], state: RunState) -> None:

@@ -24,7 +24,9 @@ def choose_device(wanted: str, feedback: Feedback) -> torch.device:
         if torch.backends.mps.is_available():
             feedback.info("Training on the GPU (MPS).")
             return torch.device("mps")
-        reason = "no CUDA driver answers" if torch.version.cuda else "this is the CPU build of PyTorch"
+        reason = (
+            "no CUDA driver answers" if torch.version.cuda else "this is the CPU build of PyTorch"
+        )
         if wanted == "gpu":
             raise DeviceError(
                 f"No GPU can be used: {reason}. Run 'Install runtime' (cln:setup) on a machine "
@@ -36,7 +38,9 @@ def choose_device(wanted: str, feedback: Feedback) -> torch.device:
     return torch.device("cpu")
 
 
-def in_precision(network: nn.Module, device: torch.device, mixed: bool) -> Callable[[Tensor], Tensor]:
+def in_precision(
+    network: nn.Module, device: torch.device, mixed: bool
+) -> Callable[[Tensor], Tensor]:
     """The network alone in bfloat16 if `mixed`; sensors and losses stay in float32."""
 
     def run(image: Tensor) -> Tensor:

@@ -40,7 +40,10 @@ def export(network: Network, name: str, **about: Any) -> bytes:
 
 
 def load_weights(network: Network, path: Path) -> None:
-    stored = {tensor.name: tensor for tensor in onnx.load(path, load_external_data=False).graph.initializer}
+    stored = {
+        tensor.name: tensor
+        for tensor in onnx.load(path, load_external_data=False).graph.initializer
+    }
     network.load_state_dict(
         {name: torch.tensor(numpy_helper.to_array(stored[name])) for name in network.state_dict()}
     )

@@ -36,7 +36,9 @@ def start_run(network: Network, degrader: nn.Module | None = None) -> RunState:
     optimisers = [build_optimiser(network.regimen.optimiser, network, network.regimen.rate)]
     if degrader is not None:
         modules.append(degrader)
-        optimisers.append(build_optimiser("adam", degrader, min(network.regimen.rate, DEGRADER_RATE)))
+        optimisers.append(
+            build_optimiser("adam", degrader, min(network.regimen.rate, DEGRADER_RATE))
+        )
     return RunState(modules, optimisers)
 
 
@@ -68,7 +70,7 @@ def fit(
     while not finished:
         # Seeded by the step, so that a resumed run draws what an unbroken one would have.
         torch.manual_seed(seed * 2**31 + history.step)
-        losses.append(_step(state, loss_of_step))
+        losses.append(take_step(state, loss_of_step))
         history.step += 1
 
         took, clock = time.monotonic() - clock, time.monotonic()
@@ -93,11 +95,13 @@ def fit(
             checkpoint.save(state)
             saved_at = spent
     if budget.steps and history.step < budget.steps:
-        feedback.warn(f"The time was up after {history.step} of {budget.steps} steps. Allow more minutes.")
+        feedback.warn(
+            f"The time was up after {history.step} of {budget.steps} steps. Allow more minutes."
+        )
     state.modules[0].load_state_dict(state.best)
 
 
-def _step(state: RunState, loss_of_step: Callable[[], Tensor]) -> Tensor:
+def take_step(state: RunState, loss_of_step: Callable[[], Tensor]) -> Tensor:
     try:
         loss = loss_of_step()
         loss.backward()
@@ -107,7 +111,9 @@ def _step(state: RunState, loss_of_step: Callable[[], Tensor]) -> Tensor:
         ) from error
     for module, optimiser in zip(state.modules, state.optimisers):
         nn.utils.clip_grad_norm_(module.parameters(), 1.0)
-        optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * rate_factor(state.history.progress)
+        optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * rate_factor(
+            state.history.progress
+        )
         optimiser.step()
         optimiser.zero_grad()
     return loss.detach()

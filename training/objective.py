@@ -45,9 +45,14 @@ class Objective:
         if sensor is None:
             free = FreeDegrader(scale, network.channels).to(device)
             self.degrader = None if loop == "none" else free
-            self.method = loops.Method(partial(bicubic, scale=scale), free, free, mean_squared_error)
+            self.method = loops.Method(
+                partial(bicubic, scale=scale), free, free, mean_squared_error
+            )
         else:
-            observe, expect = partial(sensor.observe, scale=scale), partial(sensor.expect, scale=scale)
+            observe, expect = (
+                partial(sensor.observe, scale=scale),
+                partial(sensor.expect, scale=scale),
+            )
             self.method = loops.Method(observe, expect, observe, relative_error)
         # A real coarse image is never transposed, because its sensor may differ by axis.
         self._turn = situation == "unpaired"
@@ -56,7 +61,9 @@ class Objective:
         if situation == "paired":
             self._truths = pool_of(data.pairs, patch, 1, device)
         else:
-            self._truths = pool_of(data.fine if situation == "unpaired" else data.coarse, patch, scale, device)
+            self._truths = pool_of(
+                data.fine if situation == "unpaired" else data.coarse, patch, scale, device
+            )
         needs_coarse = situation != "paired" and loops.TABLE_4[situation, loop].x_up == loops.LR
         self._coarse = pool_of(data.coarse, patch, 1, device) if needs_coarse else None
 

@@ -39,11 +39,15 @@ class Muon(torch.optim.Optimizer):
         for kernel in group["params"]:
             alike.setdefault(kernel.shape, []).append(kernel)
         for kernels in alike.values():
-            gradients = torch.stack([kernel.grad.flatten(1) for kernel in kernels if kernel.grad is not None])
+            gradients = torch.stack(
+                [kernel.grad.flatten(1) for kernel in kernels if kernel.grad is not None]
+            )
             momentum = self.state[kernels[0]].setdefault("momentum", torch.zeros_like(gradients))
             momentum.lerp_(gradients, 1 - MOMENTUM)
             for kernel, update in zip(kernels, _orthogonalised(gradients.lerp(momentum, MOMENTUM))):
-                kernel.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(update.view(kernel.shape), alpha=group["lr"])
+                kernel.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(
+                    update.view(kernel.shape), alpha=group["lr"]
+                )
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:

@@ -63,7 +63,9 @@ def run(
     # Each sitting prepares anew, so a resumed one has the minutes less what was trained before.
     left = 60 * settings.minutes - (time.monotonic() - started) - ending - history.seconds
     if left < 0:
-        feedback.warn("Preparing took all of the time, so there is hardly any training. Allow more minutes.")
+        feedback.warn(
+            "Preparing took all of the time, so there is hardly any training. Allow more minutes."
+        )
     feedback.status(f"Training for up to {duration(left)}")
     session.train(Budget(left, settings.steps), checkpoint)
 
@@ -91,8 +93,17 @@ def run(
 
 
 def _load(folder: Path, manifest: Manifest, feedback: Feedback) -> TrainingData:
-    feedback.status("Registering and matching the pairs" if manifest.situation == "paired" else "Loading the images")
-    data = load_scenes(partial(read_piece, folder, manifest), len(manifest.pieces), manifest.scale, manifest.situation)
+    feedback.status(
+        "Registering and matching the pairs"
+        if manifest.situation == "paired"
+        else "Loading the images"
+    )
+    data = load_scenes(
+        partial(read_piece, folder, manifest),
+        len(manifest.pieces),
+        manifest.scale,
+        manifest.situation,
+    )
     data.dropped += [(name, reason) for name, reason in manifest.dropped]
     for name, reason in data.dropped[:LOGGED_DROPS]:
         feedback.info(f"Dropped {name}: {reason}.")
@@ -103,6 +114,8 @@ def _load(folder: Path, manifest: Manifest, feedback: Feedback) -> TrainingData:
             f"No pair agrees well enough to learn from{example}. Choose rasters of the same band "
             "and nearer dates, or train on them as unpaired data."
         )
-    if manifest.situation != "paired" and not (data.coarse and (data.fine or manifest.situation != "unpaired")):
+    if manifest.situation != "paired" and not (
+        data.coarse and (data.fine or manifest.situation != "unpaired")
+    ):
         raise TrainingError(f"There is too little data{example}. Add larger or clearer rasters.")
     return data

@@ -55,15 +55,21 @@ class TrainingData:
 
     def fingerprint(self) -> str:
         masks = [scene.images[0].valid.shape for scene in self.pairs + self.coarse + self.fine]
-        return hashlib.sha256(repr((self.scale, [name for name, _ in self.used], masks)).encode()).hexdigest()
+        return hashlib.sha256(
+            repr((self.scale, [name for name, _ in self.used], masks)).encode()
+        ).hexdigest()
 
 
-def load_scenes(read: Callable[[int], Piece], count: int, scale: int, situation: str) -> TrainingData:
+def load_scenes(
+    read: Callable[[int], Piece], count: int, scale: int, situation: str
+) -> TrainingData:
     data = TrainingData(scale)
 
     def load(index: int) -> tuple[str, list[Scene], tuple[Scene, Case | None, str] | str]:
         piece = read(index)
-        kind = data.coarse if piece.fine is None else data.fine if piece.coarse is None else data.pairs
+        kind = (
+            data.coarse if piece.fine is None else data.fine if piece.coarse is None else data.pairs
+        )
         try:
             return piece.name, kind, _scene(piece, scale, situation)
         except PairError as error:
@@ -98,7 +104,9 @@ def _scene(piece: Piece, scale: int, situation: str) -> tuple[Scene, Case | None
     return Scene((training,), 1 / error), case, note
 
 
-def _pair(name: str, coarse: Image, fine: Image, held: Mask, scale: int) -> tuple[Scene, Case | None, str]:
+def _pair(
+    name: str, coarse: Image, fine: Image, held: Mask, scale: int
+) -> tuple[Scene, Case | None, str]:
     coarse, flat = _standardised(coarse)
     matched = match(coarse, _standardised(fine)[0])
     flat_fine, held_fine = enlarge(flat, scale), enlarge(held, scale)
@@ -129,7 +137,11 @@ def _standardised(image: Image) -> tuple[Image, Mask]:
     if flat.any():
         low, high = np.percentile(varied, (1, 99))
         fill = flat & (np.abs(image - (low + high) / 2) > high - low)
-        image = np.where(grow(fill, FLAT_SIZE // 2 + 1) | np.isin(image, np.unique(image[fill])), np.float32("nan"), image)
+        image = np.where(
+            grow(fill, FLAT_SIZE // 2 + 1) | np.isin(image, np.unique(image[fill])),
+            np.float32("nan"),
+            image,
+        )
         varied = image[np.isfinite(image) & ~around_flat]
         if varied.size < MIN_PIXELS or varied.min() == varied.max():
             raise PairError("it is fill almost everywhere")
@@ -164,4 +176,6 @@ def _case(name: str, coarse: Image | None, truth: Filled, held: Mask, scale: int
     top, bottom = max(best[0] - CONTEXT, 0), best[-1] + 1 + CONTEXT
     rows = slice(top * scale, bottom * scale)
     cropped = None if coarse is None else coarse[top:bottom].copy()
-    return Case(name, cropped, truth.values[rows].copy(), truth.valid[rows].copy(), scored[rows].copy())
+    return Case(
+        name, cropped, truth.values[rows].copy(), truth.valid[rows].copy(), scored[rows].copy()
+    )

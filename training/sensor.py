@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -20,8 +19,7 @@ def bicubic(fine: Tensor, scale: int) -> Tensor:
     """The paper's degradation: antialiased bicubic reduction."""
 
     def weights(size: int) -> Tensor:
-        distance = _distances(size // scale, size, scale, torch.device("cpu"))
-        return _normalised(torch.from_numpy(cubic_kernel(distance.numpy().astype(np.float64)))).to(fine)
+        return _cubic_weights(_distances(size // scale, size, scale, fine.device))
 
     return weights(fine.shape[-2]) @ fine @ weights(fine.shape[-1]).T
 
@@ -46,6 +44,8 @@ class Sensor:
     noise: float = 0.0
     step: float = 0.0  # of quantisation
     pitch: float = 0.0  # of the swath's samples, if they were gridded by nearest neighbour
+    # Share of the point-spread function that is a cubic kernel, as in a product that was resampled.
+    resampled: float = 0.0
     blur_variation: float = 0.0
     least_noise: float = 1.0  # as a share of `noise`
     pitch_variation: float = 0.0
@@ -58,7 +58,9 @@ class Sensor:
 
     def expect(self, fine: Tensor, scale: int) -> Tensor:
         """The mean of what `observe` gives. It closes the forward loop."""
-        return blurred(fine, scale, torch.tensor(self.mean_blur, device=fine.device))
+        return blurred(
+            fine, scale, torch.tensor(self.mean_blur, device=fine.device), None, self.resampled
+        )
 
     def observe(self, fine: Tensor, scale: int) -> Tensor:
         """Blurred, sampled with its aliasing, gridded, noisy and quantised."""
@@ -72,7 +74,7 @@ class Sensor:
         detector = torch.minimum(uniform(0.05, 1), 3.3 * blur)
         # Squared, so that clean sensors are the commonest.
         noise = self.noise * (self.least_noise + (1 - self.least_noise) * uniform(0, 1) ** 2)
-        seen = blurred(fine, scale, blur, detector, keep_grid=self.pitch > 0)
+        seen = blurred(fine, scale, blur, detector, self.resampled, keep_grid=self.pitch > 0)
         seen = seen + noise * torch.randn_like(seen)
         if self.pitch:
             pitch = self.pitch * uniform(1 - self.pitch_variation, 1 + self.pitch_variation, 2)
@@ -83,7 +85,12 @@ class Sensor:
 
 
 def blurred(
-    fine: Tensor, scale: int, blur: Tensor, detector: Tensor | None = None, keep_grid: bool = False
+    fine: Tensor,
+    scale: int,
+    blur: Tensor,
+    detector: Tensor | None = None,
+    resampled: float = 0.0,
+    keep_grid: bool = False,
 ) -> Tensor:
     """Blur, and sample at the coarse pixels. `blur` is down and across, for all or for each patch."""
     blur = blur.reshape(-1, 2, 1, 1)
@@ -94,7 +101,10 @@ def blurred(
         size = fine.shape[2 + axis]
         distance = _distances(size if keep_grid else size // scale, size, scale, fine.device)
         half, spread = detector[:, axis, None] / 2, optics[:, axis, None]
-        return _normalised(torch.erf((distance + half) / spread) - torch.erf((distance - half) / spread))
+        footprint = _normalised(
+            torch.erf((distance + half) / spread) - torch.erf((distance - half) / spread)
+        )
+        return footprint.lerp(_cubic_weights(distance), resampled) if resampled else footprint
 
     return weights(0) @ fine @ weights(1).transpose(-1, -2)
 
@@ -107,7 +117,9 @@ def _gridded(seen: Tensor, scale: int, pitch: Tensor, angle: Tensor, phase: Tens
     cos, sin = angle.cos(), angle.sin()
     on_swath = torch.cat([x * cos + y * sin, y * cos - x * sin], dim=1)
     along, across = ((torch.round(on_swath / pitch + phase) - phase) * pitch).split(1, dim=1)
-    at = torch.cat([(along * cos - across * sin) / width, (along * sin + across * cos) / height], dim=1)
+    at = torch.cat(
+        [(along * cos - across * sin) / width, (along * sin + across * cos) / height], dim=1
+    )
     # Reflecting keeps the samples that fall just outside the patch distinct.
     return functional.grid_sample(
         seen, 2 * at.permute(0, 2, 3, 1) - 1, "nearest", "reflection", align_corners=False
@@ -118,6 +130,10 @@ def _distances(samples: int, size: int, scale: int, device: torch.device) -> Ten
     """From each of `samples` evenly spread points to each of `size` fine pixels."""
     centres = (torch.arange(samples, device=device) + 0.5) * (size / samples)
     return (torch.arange(size, device=device) + 0.5 - centres[:, None]) / scale
+
+
+def _cubic_weights(distance: Tensor) -> Tensor:
+    return _normalised(torch.from_numpy(cubic_kernel(distance.cpu().numpy()))).to(distance)
 
 
 def _normalised(weights: Tensor) -> Tensor:

@@ -23,7 +23,7 @@ from ..cln_plugin.resampling import TYPICAL_BLUR
 from .objective import pool_of
 from .sampling import Scene
 from .scenes import TrainingData
-from .sensor import Sensor, blur_from_mtf, blurred
+from .sensor import Sensor, blur_from_mtf
 
 CPU = torch.device("cpu")
 PATCH = 24
@@ -31,8 +31,15 @@ PATCHES = 400
 BLUR_RANGE = (0.2, 1.0)
 # Ground that looks alike across scales fits to this RMS error in log power. Smooth thermal
 # scenes fit worse, and read too blurry by about the excess.
-GOOD_FIT = 0.12
+GOOD_FIT = {"low_res_only": 0.13, "unpaired": 0.25}
 MOST_LEANING = 0.2
+# A product that was resampled fits better with this share of a cubic kernel, and at least this much.
+RESAMPLED_SHARE, RESAMPLED_SIGN = 1 / 3, 0.9
+SHARP_BLUR = 0.5
+# The Gaussian that has a cubic kernel's MTF at Nyquist.
+CUBIC_BLUR = 0.38
+# Gridding's jagged steps swamp the spectrum and pass for noise, so these stand in for a fit.
+GRIDDED_BLUR, GRIDDED_NOISE_SHARE = 0.38, 0.4
 # Equal neighbours beyond this share are the mark of nearest-neighbour gridding.
 GRIDDED_REPEATS = 0.02
 BINS = 5
@@ -48,28 +55,31 @@ def fit_sensor(data: TrainingData, situation: str, mtf: float | None = None) -> 
     scenes = data.pairs if situation == "paired" else data.coarse
     coarse, *matched = _clear_patches(scenes, 1)
     step = _quantisation(coarse)
-    sensor = Sensor((TYPICAL_BLUR, TYPICAL_BLUR), _noise_ceiling(coarse), step, _pitch(_repeats(coarse, step)))
+    sensor = Sensor(
+        (TYPICAL_BLUR, TYPICAL_BLUR), _noise_ceiling(coarse), step, _pitch(_repeats(coarse, step))
+    )
     if matched:
         sensor, basis = _fit_to_pairs(sensor, coarse, matched[0], data.scale), "fitted to the pairs"
     else:
-        (fine,) = _clear_patches(data.fine if situation == "unpaired" else data.coarse, data.scale)
-        sensor, misfit = _fit_to_spectrum(sensor, coarse, fine, data.scale)
-        basis = "fitted to the images' spectrum"
-        leaning = min(max(misfit - GOOD_FIT, 0), MOST_LEANING)
-        down, across = (max(blur - leaning, BLUR_RANGE[0]) for blur in sensor.blur)
-        sensor = replace(sensor, blur=(down, across))
-        if leaning > 0.03:
-            basis += f", less {leaning:.2f} pixels because they do not settle it"
+        unpaired = situation == "unpaired"
+        # Turned, so that the grain of other ground does not pass for the sensor's.
+        (fine,) = _clear_patches(data.fine if unpaired else data.coarse, data.scale, turn=unpaired)
+        sensor, basis = _fit_without_pairs(sensor, coarse, fine, data.scale, GOOD_FIT[situation])
     if mtf is not None:
-        sensor, basis = replace(sensor, blur=(blur_from_mtf(mtf),) * 2), "from the MTF that was given"
+        sensor, basis = (
+            replace(sensor, blur=(blur_from_mtf(mtf),) * 2, resampled=0),
+            "from the MTF that was given",
+        )
     # No fit is exact, and no sensor is the same from scene to scene.
     return SensorFit(replace(sensor, blur_variation=0.08, pitch_variation=0.15), basis)
 
 
-def _clear_patches(scenes: Sequence[Scene], unit: int) -> list[Tensor]:
+def _clear_patches(scenes: Sequence[Scene], unit: int, turn: bool = False) -> list[Tensor]:
     some = scenes[:: max(len(scenes) // 100, 1)]
-    drawn = pool_of(some, PATCH, unit, CPU).draw(3 * PATCHES, turn=False)
-    clearest = drawn[-1].valid.float().mean((1, 2, 3)).argsort(descending=True, stable=True)[:PATCHES]
+    drawn = pool_of(some, PATCH, unit, CPU).draw(3 * PATCHES, turn)
+    clearest = (
+        drawn[-1].valid.float().mean((1, 2, 3)).argsort(descending=True, stable=True)[:PATCHES]
+    )
     return [patches.values[clearest] for patches in drawn]
 
 
@@ -79,21 +89,53 @@ def _fit_to_pairs(sensor: Sensor, coarse: Tensor, fine: Tensor, scale: int) -> S
         return float(errors[..., 2:-2, 2:-2].std((1, 2, 3)).clamp(min=1e-6).log().mean())
 
     found = optimize.minimize(
-        unexplained, sensor.blur, method="Nelder-Mead", bounds=[BLUR_RANGE] * 2, options={"xatol": 0.005, "fatol": 1e-3}
+        unexplained,
+        sensor.blur,
+        method="Nelder-Mead",
+        bounds=[BLUR_RANGE] * 2,
+        options={"xatol": 0.005, "fatol": 1e-3},
     )
-    return replace(sensor, blur=tuple(found.x.tolist()), noise=min(sensor.noise, math.exp(found.fun)))
+    return replace(
+        sensor, blur=tuple(found.x.tolist()), noise=min(sensor.noise, math.exp(found.fun))
+    )
 
 
-def _fit_to_spectrum(sensor: Sensor, coarse: Tensor, fine: Tensor, scale: int) -> tuple[Sensor, float]:
+def _fit_without_pairs(
+    sensor: Sensor, coarse: Tensor, fine: Tensor, scale: int, good_fit: float
+) -> SensorFit:
+    """Where the spectrum does not settle it, lean to less sharpening."""
+    if sensor.pitch:
+        typical = replace(
+            sensor, blur=(GRIDDED_BLUR,) * 2, noise=GRIDDED_NOISE_SHARE * sensor.noise
+        )
+        return SensorFit(typical, "as is typical, because gridding hides it")
+    fitted, misfit = _fit_to_spectrum(sensor, coarse, fine, scale)
+    if sum(fitted.blur) < 2 * SHARP_BLUR:
+        _, misfit_if_resampled = _fit_to_spectrum(
+            replace(sensor, resampled=RESAMPLED_SHARE), coarse, fine, scale
+        )
+        if misfit_if_resampled < RESAMPLED_SIGN * misfit:
+            # Resampling has mixed the aliasing up, and trying to undo it would invent detail.
+            return SensorFit(
+                replace(fitted, blur=(CUBIC_BLUR,) * 2, resampled=1.0),
+                "taken as a cubic kernel's, because the images look resampled",
+            )
+    leaning = min(max(misfit - good_fit, 0), MOST_LEANING)
+    down, across = (max(blur - leaning, BLUR_RANGE[0]) for blur in fitted.blur)
+    note = f", less {leaning:.2f} pixels because that does not settle it" if leaning > 0.03 else ""
+    return SensorFit(replace(fitted, blur=(down, across)), f"fitted to the images' spectrum{note}")
+
+
+def _fit_to_spectrum(
+    sensor: Sensor, coarse: Tensor, fine: Tensor, scale: int
+) -> tuple[Sensor, float]:
     """The sensor, and how far its spectrum still is from the real one."""
     wanted = _spectrum(coarse)
     noise = sensor.noise * torch.randn(len(fine), 1, *(size // scale for size in fine.shape[2:]))
 
     def differences(guess: Array) -> Array:
         down, across, noise_share, log_contrast = guess.tolist()
-        torch.manual_seed(0)
-        clean = Sensor((down, across), pitch=sensor.pitch)
-        seen = clean.observe(fine, scale) if sensor.pitch else blurred(fine, scale, torch.tensor(clean.blur))
+        seen = replace(sensor, blur=(down, across)).expect(fine, scale)
         spectrum = _spectrum(seen * math.exp(log_contrast) + noise * noise_share)
         # Noise and aliasing look alike, so the noise is drawn gently to the middle of its range.
         return np.append((spectrum - wanted).double().numpy(), 0.1 * (noise_share - 0.6))
@@ -160,5 +202,8 @@ def _pitch(repeats: float) -> float:
         return 0.0
     pitches = np.linspace(0.9, 2, 12)
     ground = torch.randn(32, 1, 72, 72)
-    simulated = [_repeats(Sensor((0.2, 0.2), pitch=pitch).observe(ground, 3), 0) for pitch in pitches.tolist()]
+    simulated = [
+        _repeats(Sensor((0.2, 0.2), pitch=pitch).observe(ground, 3), 0)
+        for pitch in pitches.tolist()
+    ]
     return float(np.interp(repeats, np.maximum.accumulate(simulated), pitches))

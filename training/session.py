@@ -73,7 +73,15 @@ class Session:
     def train(self, budget: Budget, checkpoint: Checkpoint | None = None) -> None:
         s = in_precision(self.network, self._device, self.mixed_precision)
         seed, feedback = self.settings.seed, self._feedback
-        fit(self.state, lambda: self.objective(s), self.validator.gain, budget, seed, feedback, checkpoint)
+        fit(
+            self.state,
+            lambda: self.objective(s),
+            self.validator.gain,
+            budget,
+            seed,
+            feedback,
+            checkpoint,
+        )
 
     def sensor_card(self) -> dict[str, Any]:
         if self.sensor_fit is None:
@@ -93,7 +101,10 @@ class Session:
         if self.settings.degradation == "paper":
             loop, reason = PAPERS_ADVICE[self.situation], "the paper advises it"
         else:
-            loop, reason = SENSOR_LOOPS[self.situation], "with a fitted sensor, no loop measured better"
+            loop, reason = (
+                SENSOR_LOOPS[self.situation],
+                "with a fitted sensor, no loop measured better",
+            )
         self._feedback.info(f"Loop: {loop}, because {reason} for {self.situation} data.")
         return loop
 

@@ -16,8 +16,11 @@ from .sensor import Sensor
 
 # Share of a shape's height by which an estimate may leave its range unpunished.
 ALLOWED_RINGING = 0.025
-WEIGHT = 0.08
-COUNT = 5
+WEIGHT = 0.1
+COUNT = 6
+# Some are seen with hardly any blur: a fire or a bad detector can light one pixel alone.
+SHARP_COUNT = 2
+SHARP = Sensor((0.22, 0.22), blur_variation=0.55)
 SIZE = 14  # coarse pixels
 EDGE = 2
 
@@ -27,8 +30,13 @@ def ringing_loss(
 ) -> Tensor:
     """Punishes rings around fresh shapes, seen through a sensor of about this blur."""
     truth = draw_shapes(COUNT, SIZE, scale).to(device)
-    coarse = Sensor(blur, blur_variation=0.18).observe(truth, scale)
-    faint = 0.01 * torch.rand_like(coarse[..., :1, :1]) ** 3 * coarse.abs().amax((2, 3), keepdim=True)
+    usual, sharp = truth.split([COUNT - SHARP_COUNT, SHARP_COUNT])
+    coarse = torch.cat(
+        [Sensor(blur, blur_variation=0.18).observe(usual, scale), SHARP.observe(sharp, scale)]
+    )
+    faint = (
+        0.02 * torch.rand_like(coarse[..., :1, :1]) ** 3 * coarse.abs().amax((2, 3), keepdim=True)
+    )
     estimate = s(coarse + faint * torch.randn_like(coarse))
     inner = estimate[..., EDGE * scale : -EDGE * scale, EDGE * scale : -EDGE * scale]
     # Without the error, a blur would be the cheapest way not to ring.
@@ -46,7 +54,9 @@ def draw_shapes(count: int, size: int, scale: int) -> Tensor:
     y, x = axis[:, None] - uniform(-1, 1), axis - uniform(-1, 1)
     angle = uniform(0, 2 * math.pi)
     # Edges along the grid are the commonest in built land, and would almost never be drawn.
-    angle = torch.where(uniform(0, 1) < 0.3, torch.round(angle / (math.pi / 2)) * math.pi / 2, angle)
+    angle = torch.where(
+        uniform(0, 1) < 0.3, torch.round(angle / (math.pi / 2)) * math.pi / 2, angle
+    )
     along, across = x * angle.cos() + y * angle.sin(), y * angle.cos() - x * angle.sin()
     radius = torch.exp(uniform(math.log(0.25), math.log(4)))
     from_centre = torch.hypot(along, across)

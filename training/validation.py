@@ -26,12 +26,18 @@ class Trial(NamedTuple):
     scored: Mask
 
     def gain(self, estimate: Image) -> float:
-        return decibels(*(mean_square((image - self.truth)[self.scored]) for image in (self.cubic, estimate)))
+        return decibels(
+            *(mean_square((image - self.truth)[self.scored]) for image in (self.cubic, estimate))
+        )
 
 
 class Validator:
     def __init__(
-        self, cases: Sequence[Case], network: Network, reduce: Callable[[Tensor], Tensor], device: torch.device
+        self,
+        cases: Sequence[Case],
+        network: Network,
+        reduce: Callable[[Tensor], Tensor],
+        device: torch.device,
     ) -> None:
         if not cases:
             raise TrainingError(
@@ -46,7 +52,9 @@ class Validator:
         for name, coarse, truth, known, scored in cases[:: int(np.ceil(pixels / allowed))]:
             if coarse is None:
                 coarse = reduce(torch.from_numpy(truth)[None, None])[0, 0].numpy()
-            self.trials.append(Trial(name, coarse, cubic(coarse, network.scale), truth, known, scored))
+            self.trials.append(
+                Trial(name, coarse, cubic(coarse, network.scale), truth, known, scored)
+            )
 
     def gain(self) -> float:
         """Decibels over cubic, averaged over the pieces."""

@@ -25,8 +25,18 @@ def work(parent: Parent) -> None:
     parent.send(Message("chosen"))
     request = parent.receive().fields
     settings, checkpoint = TrainingSettings(**request["settings"]), Path(request["checkpoint"])
-    model, report, gain = run(Path(request["folder"]), request["name"], settings, checkpoint, device, request["spent"], parent)
-    parent.send(Message("done", {"gain": gain}, {"model": as_array(model), "report": as_array(report)}))
+    model, report, gain = run(
+        Path(request["folder"]),
+        request["name"],
+        settings,
+        checkpoint,
+        device,
+        request["spent"],
+        parent,
+    )
+    parent.send(
+        Message("done", {"gain": gain}, {"model": as_array(model), "report": as_array(report)})
+    )
 
 
 if __name__ == "__main__":

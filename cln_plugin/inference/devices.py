@@ -20,7 +20,9 @@ Session = onnxruntime.InferenceSession
 
 CPU = "CPUExecutionProvider"
 MAX_WORKING_BYTES = 4 * 2**30
-GPU_CURE = "Run 'Install runtime' (cln:setup) on a machine with a GPU and its driver, or choose the CPU."
+GPU_CURE = (
+    "Run 'Install runtime' (cln:setup) on a machine with a GPU and its driver, or choose the CPU."
+)
 
 
 class Gpu(NamedTuple):
@@ -33,7 +35,11 @@ class Gpu(NamedTuple):
 GPUS = (
     Gpu("CUDA", "CUDAExecutionProvider", {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}),
     Gpu("DirectML", "DmlExecutionProvider", {}),
-    Gpu("CoreML", "CoreMLExecutionProvider", {"ModelFormat": "MLProgram", "MLComputeUnits": "CPUAndGPU"}),
+    Gpu(
+        "CoreML",
+        "CoreMLExecutionProvider",
+        {"ModelFormat": "MLProgram", "MLComputeUnits": "CPUAndGPU"},
+    ),
 )
 
 
@@ -101,10 +107,14 @@ def _session_options() -> onnxruntime.SessionOptions:
     return onnxruntime.SessionOptions()
 
 
-def _session(model: ModelFile, options: onnxruntime.SessionOptions, providers: Sequence[object]) -> Session:
+def _session(
+    model: ModelFile, options: onnxruntime.SessionOptions, providers: Sequence[object]
+) -> Session:
     # Folding constants would let a stranger's model allocate outside the limit, as it loads.
     disabled = [] if model.bundled else ["ConstantFolding"]
-    return Session(model.content, options, providers, enable_fallback=0, disabled_optimizers=disabled)
+    return Session(
+        model.content, options, providers, enable_fallback=0, disabled_optimizers=disabled
+    )
 
 
 @cache
@@ -112,7 +122,9 @@ def _limit_memory() -> None:
     memory = onnxruntime.OrtMemoryInfo(
         "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
     )
-    onnxruntime.create_and_register_allocator(memory, onnxruntime.OrtArenaCfg(MAX_WORKING_BYTES, 1, -1, -1))
+    onnxruntime.create_and_register_allocator(
+        memory, onnxruntime.OrtArenaCfg(MAX_WORKING_BYTES, 1, -1, -1)
+    )
 
 
 @contextmanager

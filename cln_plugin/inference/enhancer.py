@@ -36,7 +36,9 @@ class Enhancer:
             + treatment.keep_means * mean_keeping.REACH
             + treatment.loop_error * SENSOR_REACH * self._step
         )
-        self._inner_margin = (card.margin + 2) * self._step + 2 if treatment.oversampled else card.margin
+        self._inner_margin = (
+            (card.margin + 2) * self._step + 2 if treatment.oversampled else card.margin
+        )
         self.margin = self._rim + self._inner_margin
 
     def look_at_scene(self, sample: Image) -> None:
@@ -56,7 +58,9 @@ class Enhancer:
         results = {"pixels": _inner(fine, rim * scale)}
         if self._treatment.loop_error:
             blur = [self._step * sigma for sigma in self.upscaler.card.blur]
-            results["loop_error"] = _inner(degrade(fine, scale, blur, SENSOR_REACH * self._step) - coarse, rim)
+            results["loop_error"] = _inner(
+                degrade(fine, scale, blur, SENSOR_REACH * self._step) - coarse, rim
+            )
         return results
 
     def _lost_detail(self, pixels: Image, shape: tuple[int, ...]) -> Image:
@@ -71,14 +75,19 @@ class Enhancer:
         placings = [(down, right) for down in range(step) for right in range(step)]
         # One above the other, they share out over the cores or a GPU's batch.
         stack = np.concatenate(
-            [centres[first - down :: step, first - right :: step][:rows, :columns] for down, right in placings]
+            [
+                centres[first - down :: step, first - right :: step][:rows, :columns]
+                for down, right in placings
+            ]
         )
         everywhere = np.ones(_inner(stack, margin).shape, bool)
-        added = self.upscaler.upscale(stack, everywhere, self._scene) - _inner(cubic(stack, step), margin * step)
-        total = np.zeros(shape, np.float32)
+        added = self.upscaler.upscale(stack, everywhere, self._scene) - _inner(
+            cubic(stack, step), margin * step
+        )
+        total = np.zeros(shape)  # float64, so that the order of the placings leaves no trace
         for index, (down, right) in enumerate(placings):
             total += added[index * rows * step + down :, right:][: shape[0], : shape[1]]
-        return total / np.float32(len(placings))
+        return (total / len(placings)).astype(np.float32)
 
 
 def _inner(image: Image, rim: int) -> Image:

@@ -23,9 +23,13 @@ def read_model(path: Path) -> ModelFile:
         with path.open("rb") as file:
             content = file.read(min(path.stat().st_size, MAX_MODEL_BYTES) + 1)
     except OSError as error:
-        raise ModelError(f"Cannot read the model {path}: {error.strerror}. Choose an .onnx file.") from error
+        raise ModelError(
+            f"Cannot read the model {path}: {error.strerror}. Choose an .onnx file."
+        ) from error
     if len(content) > MAX_MODEL_BYTES:
-        raise ModelError(f"{path.name} is over {MAX_MODEL_BYTES >> 20} MiB, the limit for a model. {CURE}")
+        raise ModelError(
+            f"{path.name} is over {MAX_MODEL_BYTES >> 20} MiB, the limit for a model. {CURE}"
+        )
     model = ModelFile(path.name, content, path.parent == ROOT / "models")
     if not model.bundled:
         _vet(model)
@@ -41,7 +45,10 @@ def _vet(model: ModelFile) -> None:
         parsed = onnx.load_model_from_string(model.content)
         graph = parsed.graph
         attributes = [attribute for node in graph.node for attribute in node.attribute]
-        tensors = [*graph.initializer, *(tensor for a in attributes for tensor in (a.t, *a.tensors))]
+        tensors = [
+            *graph.initializer,
+            *(tensor for a in attributes for tensor in (a.t, *a.tensors)),
+        ]
         faults = {
             "keeps data in other files": any(t.external_data or t.data_location for t in tensors),
             "has loops or branches": any(a.HasField("g") or a.graphs for a in attributes),
@@ -54,4 +61,6 @@ def _vet(model: ModelFile) -> None:
                 raise ModelError(f"{model.name} {fault}, which a model may not. {CURE}")
         onnx.checker.check_model(parsed)
     except (DecodeError, ValueError, onnx.checker.ValidationError) as error:
-        raise ModelError(f"{model.name} is damaged, or is not an ONNX model. Copy or train it again.") from error
+        raise ModelError(
+            f"{model.name} is damaged, or is not an ONNX model. Copy or train it again."
+        ) from error

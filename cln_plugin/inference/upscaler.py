@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +25,9 @@ SMALL_MODEL_BYTES = 2**20
 
 
 class Upscaler:
-    def __init__(self, path: Path, device: str, tile_size: int, batch: int, feedback: Feedback) -> None:
+    def __init__(
+        self, path: Path, device: str, tile_size: int, batch: int, feedback: Feedback
+    ) -> None:
         self._feedback = feedback
         self._gpu_required = device == "gpu"
         self._tile_size, self._batch = tile_size, batch
@@ -42,7 +44,9 @@ class Upscaler:
                 f"{path.name} is not an ONNX model that can be opened ({devices.gist(str(error))}). "
                 "Copy or train the model again."
             ) from error
-        self.card = ModelCard.from_json(self._cpu.get_modelmeta().custom_metadata_map.get(METADATA_KEY))
+        self.card = ModelCard.from_json(
+            self._cpu.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+        )
         self._gpu = None
         self.device = "CPU"
         if device != "cpu":
@@ -88,7 +92,9 @@ class Upscaler:
             fine = self._run(self._cpu, batch, scene)
         self._place(fine[0, 0], tile, result)
 
-    def _run_on_gpu(self, pixels: Image, tiles: list[Window], scene: Image | None, result: Image) -> None:
+    def _run_on_gpu(
+        self, pixels: Image, tiles: list[Window], scene: Image | None, result: Image
+    ) -> None:
         # One shape throughout, because a GPU provider plans anew for each that it meets.
         size = self._tile_size + 2 * self.card.margin
         for start in range(0, len(tiles), self._batch):
@@ -101,7 +107,10 @@ class Upscaler:
                 self._place(fine[0], tile, result)
 
     def _run(self, session: devices.Session, batch: Image, scene: Image | None) -> Image:
-        feed = {session.get_inputs()[0].name: batch, **({} if scene is None else {SCENE_INPUT: scene})}
+        feed = {
+            session.get_inputs()[0].name: batch,
+            **({} if scene is None else {SCENE_INPUT: scene}),
+        }
         fine: Image = session.run([session.get_outputs()[0].name], feed)[0]
         count, _, height, width = batch.shape
         if fine.shape != (count, 1, height * self.card.scale, width * self.card.scale):

@@ -26,7 +26,9 @@ def enhance_chunks(parent: Parent) -> None:
         request = parent.receive()
         if request.kind == "open":
             enhancers = _open(request.fields, parent)
-            bands = [{"card": each.upscaler.card.to_json(), "margin": each.margin} for each in enhancers]
+            bands = [
+                {"card": each.upscaler.card.to_json(), "margin": each.margin} for each in enhancers
+            ]
             parent.send(Message("ready", {"bands": bands}))
         elif request.kind == "scene":
             enhancers[request.fields["band"]].look_at_scene(request.arrays["pixels"])
@@ -41,13 +43,20 @@ def _open(request: dict[str, Any], parent: Parent) -> list[Enhancer]:
     from .upscaler import Upscaler
 
     upscalers = {
-        path: Upscaler(Path(path), request["device"], request["tile_size"], request["batch"], parent)
+        path: Upscaler(
+            Path(path), request["device"], request["tile_size"], request["batch"], parent
+        )
         for path in dict.fromkeys(band["model"] for band in request["bands"])
     }
     return [
         Enhancer(
             upscaler := upscalers[band["model"]],
-            Treatment(request["scale"] or upscaler.card.scale, band["oversampled"], request["keep_means"], request["loop_error"]),
+            Treatment(
+                request["scale"] or upscaler.card.scale,
+                band["oversampled"],
+                request["keep_means"],
+                request["loop_error"],
+            ),
         )
         for band in request["bands"]
     ]

@@ -50,7 +50,10 @@ def open_models(
         "loop_error": loop_error,
     }
     bands = child.ask(Message("open", request)).fields["bands"]
-    return [Opened(index, ModelCard.from_json(band["card"]), band["margin"]) for index, band in enumerate(bands)]
+    return [
+        Opened(index, ModelCard.from_json(band["card"]), band["margin"])
+        for index, band in enumerate(bands)
+    ]
 
 
 def scene_message(opened: Opened, sample: Image) -> Message:

@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ..choices import DEVICES, check_choice
 from ..errors import InputError
 from ..feedback import Countdown, Feedback
 from ..model_card import ModelCard
 from ..raster.layer import Layer
-from ..raster.pairing import Pair, find_pairs, pair_fineness
-from ..raster.source import Raster
+from ..raster.pairing import MIN_OVERLAP, Pair, find_pairs, pair_fineness
 from ..runtime.child import Child
 from ..runtime.messages import Message
 from ..staging import check_writable, write_whole
@@ -45,15 +41,30 @@ def evaluate(options: EvaluateOptions, feedback: Feedback | None = None) -> Eval
         layer = Layer(options.input, options.band, options.zero_is_fill)
         pair = _pair(layer, options) if options.reference else None
         if options.report:
-            others = (pair.fine.files if pair else []) + ([options.model_file] if options.model_file else [])
+            others = (pair.fine.files if pair else []) + (
+                [options.model_file] if options.model_file else []
+            )
             check_writable(options.report, layer.files + others)
         source = layer.reader.source
         # As the layer is read at its true resolution, it needs no treatment for oversampling.
-        choice = choose_model(source, layer.reader.band, options.model, options.model_file, options.scale, source.grid.pixel_metres)
+        choice = choose_model(
+            source,
+            layer.reader.band,
+            options.model,
+            options.model_file,
+            options.scale,
+            source.grid.pixel_metres,
+        )
         choice = choice._replace(measured_at=layer.grid.pixel_metres)
         if layer.step > 1:
-            feedback.info(f"{layer.name} is scored at its true resolution, because {layer.identity.reason}.")
+            feedback.info(
+                f"{layer.name} is scored at its true resolution, because {layer.identity.reason}."
+            )
         area = pair.overlap if pair else layer.grid.whole
+        if min(area.width, area.height) < MIN_OVERLAP:
+            raise InputError(
+                f"{layer.name} is too small to score. It needs {MIN_OVERLAP} pixels each way."
+            )
         windows = list(area.split_evenly(WINDOW_WITH_REFERENCE if pair else WINDOW_WITHOUT))
         request = {
             "model": str(choice.model),
@@ -87,11 +98,15 @@ def evaluate(options: EvaluateOptions, feedback: Feedback | None = None) -> Eval
 
 
 def _pair(layer: Layer, options: EvaluateOptions) -> Pair:
-    references = [Layer(raster, options.band, options.zero_is_fill) for raster in [options.reference] if raster]
+    references = [
+        Layer(raster, options.band, options.zero_is_fill)
+        for raster in [options.reference]
+        if raster
+    ]
     pairs = find_pairs([layer], references)
     if not pairs:
         raise InputError(
-            f"The reference {references[0].name} does not overlap the input by 20 × 20 of its pixels. Check both "
+            f"The reference {references[0].name} does not overlap the input by {MIN_OVERLAP} pixels each way. Check both "
             "layers' CRS. With no georeferencing, the two must have the same corners."
         )
     return pairs[0]
@@ -102,13 +117,20 @@ def _range_of(layer: Layer, windows: Sequence[Window], feedback: Feedback) -> fl
     for window in windows:
         feedback.stop_if_cancelled()
         image = layer.image(window)
-        low, high = np.fmin(low, np.fmin.reduce(image, None)), np.fmax(high, np.fmax.reduce(image, None))
+        low, high = (
+            np.fmin(low, np.fmin.reduce(image, None)),
+            np.fmax(high, np.fmax.reduce(image, None)),
+        )
     if not low < high:
-        raise InputError(f"{layer.name} is flat or missing everywhere, so there is nothing to score. Choose another band.")
+        raise InputError(
+            f"{layer.name} is flat or missing everywhere, so there is nothing to score. Choose another band."
+        )
     return float(high - low)
 
 
-def _requests(layer: Layer, pair: Pair | None, windows: Sequence[Window], scale: int) -> Iterator[tuple[None, Message | None]]:
+def _requests(
+    layer: Layer, pair: Pair | None, windows: Sequence[Window], scale: int
+) -> Iterator[tuple[None, Message | None]]:
     for window in windows:
         around = window.grown(RIM_WITH_REFERENCE if pair else RIM_WITHOUT).clipped(layer.grid.whole)
         images = {"coarse": layer.image(around)}

@@ -34,14 +34,21 @@ class Choice(NamedTuple):
     def announce(self, card: ModelCard, feedback: Feedback) -> None:
         """Log the choice, and whatever speaks against it."""
         label = f"Band {self.band.number}"
-        feedback.info(f"{label}: model {card.name} ×{card.scale} ({card.version}), because {self.reason}.")
+        feedback.info(
+            f"{label}: model {card.name} ×{card.scale} ({card.version}), because {self.reason}."
+        )
         if self.oversampled and card.scale > OVERSAMPLING_SLACK * self.oversampling:
             raise OptionError(
                 f"{label}'s grid is {self.oversampling:.1f} times finer than its measurement, which a "
                 f"×{card.scale} model would sharpen too much. Use a ×{round(self.oversampling)} model."
             )
-        if "any" not in (card.spectrum, self.identity.spectrum) and card.spectrum != self.identity.spectrum:
-            feedback.warn(f"{label} is {self.identity.spectrum}, but the model was trained for {card.spectrum}.")
+        if (
+            "any" not in (card.spectrum, self.identity.spectrum)
+            and self.identity.spectrum not in card.spectrum
+        ):
+            feedback.warn(
+                f"{label} is {self.identity.spectrum}, but the model was trained for {card.spectrum}."
+            )
         if not self.measured_at:
             return
         if self.oversampled:
@@ -71,7 +78,12 @@ class Choice(NamedTuple):
 
 
 def choose_model(
-    source: Source, band: Band, model: str, model_file: Path | None, scale: int, true_resolution: float | None = None
+    source: Source,
+    band: Band,
+    model: str,
+    model_file: Path | None,
+    scale: int,
+    true_resolution: float | None = None,
 ) -> Choice:
     identity = identify(source, band)
     pixel = source.grid.pixel_metres

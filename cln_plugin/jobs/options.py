@@ -22,7 +22,10 @@ class _Options:
         for declared in fields(self):
             value, kind = getattr(self, declared.name), str(declared.type)
             if kind == "Sequence[Raster]":
-                value = [_as_raster(each) for each in ([value] if isinstance(value, (str, Path)) else value)]
+                value = [
+                    _as_raster(each)
+                    for each in ([value] if isinstance(value, (str, Path)) else value)
+                ]
             elif value is not None and kind.startswith(("Path", "Raster")):
                 value = Path(value) if kind.startswith("Path") else _as_raster(value)
             object.__setattr__(self, declared.name, value)
@@ -66,13 +69,19 @@ class SuperResolveOptions(_Options):
         check_choice("data type", self.data_type, choices.DATA_TYPES)
         check_choice("layout", self.layout, choices.LAYOUTS)
         if not choices.MIN_TILE_SIZE <= self.tile_size <= choices.MAX_TILE_SIZE:
-            raise OptionError(f"The tile size must be from {choices.MIN_TILE_SIZE} to {choices.MAX_TILE_SIZE} pixels.")
+            raise OptionError(
+                f"The tile size must be from {choices.MIN_TILE_SIZE} to {choices.MAX_TILE_SIZE} pixels."
+            )
         if self.true_resolution is not None and not 0 <= self.true_resolution < 1e7:
             raise OptionError("The true resolution must be a length in metres, such as 100.")
         if self.keep_means and self.scale == 1:
-            raise OptionError("At scale 1, keeping the means would give the input back. Change one of the two.")
+            raise OptionError(
+                "At scale 1, keeping the means would give the input back. Change one of the two."
+            )
         if self.loop_error and self.loop_error.resolve() == self.output.resolve():
-            raise OptionError("The loop error and the output are the same file. Give one another name.")
+            raise OptionError(
+                "The loop error and the output are the same file. Give one another name."
+            )
 
 
 @dataclass(frozen=True)
@@ -91,7 +100,9 @@ class DataOptions(_Options):
         if not self.low_res:
             raise OptionError("No coarse raster was given. Choose at least one.")
         if self.data in ("paired", "unpaired") and not self.high_res:
-            raise OptionError(f"Training on {self.data} data needs fine rasters. Add some, or choose low_res_only.")
+            raise OptionError(
+                f"Training on {self.data} data needs fine rasters. Add some, or choose low_res_only."
+            )
 
 
 @dataclass(frozen=True)
@@ -105,7 +116,9 @@ class TrainOptions(_Options):
 
     def _check(self) -> None:
         if self.output.suffix.lower() != ".onnx":
-            raise OptionError(f"The model is an ONNX file, so {self.output.name} must end in .onnx.")
+            raise OptionError(
+                f"The model is an ONNX file, so {self.output.name} must end in .onnx."
+            )
         _check_report(self.report)
 
 

@@ -45,7 +45,9 @@ def export_prepared(options: DataOptions, folder: Path, feedback: Feedback | Non
     """Write a folder that `launch.py training` trains from, with no QGIS or GDAL."""
     feedback = feedback or Feedback()
     check_writable(folder.parent / f"{folder.name}.new")
-    if folder.is_file() or (folder.is_dir() and any(_is_foreign(path) for path in folder.iterdir())):
+    if folder.is_file() or (
+        folder.is_dir() and any(_is_foreign(path) for path in folder.iterdir())
+    ):
         raise OutputError(f"{folder} holds other files. Choose a new or empty folder.")
     plan = plan_training(options, feedback)
     with explained(folder), scratch_folder(folder.parent) as scratch:
@@ -61,7 +63,7 @@ def prepare(plan: Plan, folder: Path, pixels: int, feedback: Feedback) -> None:
     """Share `pixels` out over the rasters, and store that much of each."""
     feedback.status("Reading the rasters")
     origins = _origins(plan)
-    random.Random(0).shuffle(origins)  # noqa: S311 - sampling, not secrecy
+    random.Random(0).shuffle(origins)
     origins.sort(key=lambda origin: -origin.area.width * origin.area.height)
     room = max(pixels // (PIECE_SIZES[0] * plan.scale) ** 2, 2)
     spectra = {layer.identity.spectrum for layer in plan.coarse}
@@ -81,7 +83,9 @@ def prepare(plan: Plan, folder: Path, pixels: int, feedback: Feedback) -> None:
     periods = _stripe_periods(origins, size)
     for origin in sorted(origins, key=lambda origin: origin.name):
         before = len(manifest.pieces)
-        for piece in _pieces(origin, plan, size, share, periods[origin.layer.grid.is_placed], feedback):
+        for piece in _pieces(
+            origin, plan, size, share, periods[origin.layer.grid.is_placed], feedback
+        ):
             with explained(folder):
                 add_piece(folder, manifest, piece)
         if len(manifest.pieces) > before:
@@ -118,7 +122,9 @@ def _origins(plan: Plan) -> list[Origin]:
 def _spread(origins: list[Origin], room: int) -> tuple[list[Origin], list[Origin]]:
     """The first `room`, with fine and coarse layers in turn, and the rest."""
     kinds = [[origin for origin in origins if origin.is_fine == kind] for kind in (False, True)]
-    ranked = sorted((rank, kind, origin) for kind in (0, 1) for rank, origin in enumerate(kinds[kind]))
+    ranked = sorted(
+        (rank, kind, origin) for kind in (0, 1) for rank, origin in enumerate(kinds[kind])
+    )
     return [origin for *_, origin in ranked[:room]], [origin for *_, origin in ranked[room:]]
 
 
@@ -127,13 +133,17 @@ def _stripe_periods(origins: list[Origin], size: int) -> dict[bool, float]:
     heights: dict[bool, list[float]] = {}
     for _, layer, area, _, _, unit in origins:
         rows = min(area.height, area.width, size * unit)
-        heights.setdefault(layer.grid.is_placed, []).append(rows * (layer.grid.pixel_metres or 1 / layer.grid.height))
+        heights.setdefault(layer.grid.is_placed, []).append(
+            rows * (layer.grid.pixel_metres or 1 / layer.grid.height)
+        )
     return {placed: statistics.median_low(found) for placed, found in heights.items()}
 
 
-def _pieces(origin: Origin, plan: Plan, size: int, share: float, period: float, feedback: Feedback) -> Iterator[Piece]:
+def _pieces(
+    origin: Origin, plan: Plan, size: int, share: float, period: float, feedback: Feedback
+) -> Iterator[Piece]:
     windows = list(origin.area.split_evenly(size * origin.unit))
-    random.Random(0).shuffle(windows)  # noqa: S311 - sampling, not secrecy
+    random.Random(0).shuffle(windows)
     for window in windows[: TRIES * math.ceil(share / size**2)]:
         feedback.stop_if_cancelled()
         name = origin.name + (f" at column {window.x}, row {window.y}" if len(windows) > 1 else "")
@@ -149,10 +159,16 @@ def _piece(origin: Origin, window: Window, scale: int, period: float, name: str)
     layer, unit = origin.layer, origin.unit
     coarse = fine = None
     if origin.is_fine:
-        window = window._replace(width=window.width // unit * unit, height=window.height // unit * unit)
+        window = window._replace(
+            width=window.width // unit * unit, height=window.height // unit * unit
+        )
         if not (window.width and window.height):
             return None
-        fine = layer.image(window) if unit == scale else layer.image_on(layer.grid.part(window, scale / unit))
+        fine = (
+            layer.image(window)
+            if unit == scale
+            else layer.image_on(layer.grid.part(window, scale / unit))
+        )
     else:
         coarse = layer.image(window)
         if origin.pair and np.isfinite(coarse).mean() >= MIN_CLEAR:

@@ -16,8 +16,8 @@ from ..runtime.install import build_environment
 from ..scratch import scratch_folder
 from .enhancing import WORKER, chunk_message, open_models
 from .evaluate import WORKER as EVALUATION_WORKER
-from .train import WORKER as TRAINING_WORKER
 from .options import SetupOptions
+from .train import WORKER as TRAINING_WORKER
 
 
 def setup(options: SetupOptions, feedback: Feedback | None = None) -> Path:
@@ -32,8 +32,8 @@ def setup(options: SetupOptions, feedback: Feedback | None = None) -> Path:
     folder = environment.runtime_folder()
     record = environment.read_record()
     options = replace(options, training=options.training or bool(record and record.training))
-    wanted = packages.pip_arguments(options.device, options.training, packages.nvidia_driver())
-    if record and record.arguments == wanted and not environment.needs_installing(options.training):
+    wanted = packages.pip_calls(options.device, options.training, packages.nvidia_driver())
+    if record and record.pip_calls == wanted and not environment.needs_installing(options.training):
         try:
             _try_out(environment.python_in(folder), options, feedback)
             feedback.info(f"The runtime in {folder} is up to date.")
@@ -48,7 +48,9 @@ def setup(options: SetupOptions, feedback: Feedback | None = None) -> Path:
             new = scratch / "new"
             build_environment(new, wanted, options.proxy, feedback)
             device = _try_out(environment.python_in(new), options, feedback)
-            record = environment.Record(wanted, device, options.training, packages.requirements_digest())
+            record = environment.Record(
+                wanted, device, options.training, packages.requirements_digest()
+            )
             environment.write_record(new, record)
             if folder.exists():
                 folder.rename(scratch / "old")
@@ -71,7 +73,9 @@ def _try_out(python: Path, options: SetupOptions, feedback: Feedback) -> str:
         pixels = np.zeros((8 + 2 * opened.margin,) * 2, np.float32)
         reply = child.ask(chunk_message(opened, pixels, np.ones((8, 8), bool)))
     # These two answer only after their imports, which also builds Matplotlib's list of fonts.
-    for worker in (EVALUATION_WORKER, TRAINING_WORKER) if options.training else (EVALUATION_WORKER,):
+    for worker in (
+        (EVALUATION_WORKER, TRAINING_WORKER) if options.training else (EVALUATION_WORKER,)
+    ):
         with Child(worker, feedback, python) as child:
             child.receive()
     feedback.info(f"The runtime works, on the {reply.fields['device']}.")

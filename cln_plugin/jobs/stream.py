@@ -18,7 +18,9 @@ Item = TypeVar("Item")
 class Stream(Generic[Item]):
     """A thread takes items and sends their requests; iterating gives each item with its reply."""
 
-    def __init__(self, work: Iterator[tuple[Item, Message | None]], child: Child, feedback: Feedback) -> None:
+    def __init__(
+        self, work: Iterator[tuple[Item, Message | None]], child: Child, feedback: Feedback
+    ) -> None:
         self._child, self._feedback = child, feedback
         self._sent: queue.SimpleQueue[tuple[Item, bool] | Exception | None] = queue.SimpleQueue()
         self._room = threading.Semaphore(CHUNKS_AHEAD)

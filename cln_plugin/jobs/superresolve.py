@@ -26,8 +26,8 @@ from ..runtime.messages import Message
 from ..window import Window
 from .enhancing import WORKER, Opened, chunk_message, chunk_size, open_models, scene_message
 from .model_choice import Choice, choose_model
-from .stream import Stream
 from .options import SuperResolveOptions
+from .stream import Stream
 
 LOOP_ERROR_ENCODING = Encoding(np.dtype("float32"), math.nan)
 
@@ -57,11 +57,15 @@ class _Run:
         self._options, self._child, self._feedback = options, child, feedback
         self._source = source = Source(options.input, options.nodata)
         self._bands = bands = source.measurements(options.bands)
-        self._area = source.grid.window_over(options.extent) if options.extent else source.grid.whole
+        self._area = (
+            source.grid.window_over(options.extent) if options.extent else source.grid.whole
+        )
         mask = QualityMask(options.mask, source.grid, options.mask_type) if options.mask else None
         if mask:
             feedback.info(f"The mask is read as {mask.coding.meaning}.")
-        self._encoding = choose_encoding(source, bands, options.data_type, options.nodata, mask is not None)
+        self._encoding = choose_encoding(
+            source, bands, options.data_type, options.nodata, mask is not None
+        )
         self._creation = creation_options(self._encoding, options.creation_options)
         for path in filter(None, (options.output, options.loop_error)):
             check_target(path, source.files + (mask.files if mask else []))
@@ -76,7 +80,9 @@ class _Run:
         self._grid = source.grid.part(self._area, self._scale)
         check_size(options.output, self._grid, source, bands, self._encoding, self._creation)
         nodata = self._encoding.nodata
-        megabytes = self._grid.width * self._grid.height * len(bands) * self._encoding.dtype.itemsize / 1e6
+        megabytes = (
+            self._grid.width * self._grid.height * len(bands) * self._encoding.dtype.itemsize / 1e6
+        )
         feedback.info(
             f"Output: {self._grid.width} × {self._grid.height} pixels × {len(bands)}, {self._encoding.dtype}, "
             f"nodata {'not set' if nodata is None else f'{nodata:g}'}; {megabytes:,.1f} MB before compression."
@@ -88,7 +94,14 @@ class _Run:
             draft = drafts.enter_context(draft_of(options.output))
             # Both files are whole before either is moved into place.
             with ExitStack() as files:
-                output = Output(draft, options.output.name, self._grid, len(self._lanes), self._encoding, self._creation)
+                output = Output(
+                    draft,
+                    options.output.name,
+                    self._grid,
+                    len(self._lanes),
+                    self._encoding,
+                    self._creation,
+                )
                 files.enter_context(closing(output)).describe_like(self._source, self._bands)
                 output.begin([lane.provenance for lane in self._lanes])
                 errors = None
@@ -103,7 +116,10 @@ class _Run:
                     )
                     files.enter_context(closing(errors)).describe_like(self._source, self._bands)
                     errors.describe_as_differences()
-                    errors.begin([{"CLN_PROCESSING": "the result, degraded again, less the input"}] * len(self._lanes))
+                    errors.begin(
+                        [{"CLN_PROCESSING": "the result, degraded again, less the input"}]
+                        * len(self._lanes)
+                    )
                 self._stream(output, errors)
             if options.layout == "cog":
                 make_cloud_optimized(draft, options.output.name, self._creation, self._feedback)
@@ -111,18 +127,33 @@ class _Run:
 
     def _choose(self, band: Band) -> Choice | None:
         options = self._options
-        if band.is_alpha or band.is_quality:
-            self._feedback.info(f"Band {band.number} is an alpha or quality band, so it is carried over.")
+        if band.is_flags:
+            self._feedback.info(
+                f"Band {band.number} is an alpha or quality band, so it is carried over."
+            )
             return None
-        choice = choose_model(self._source, band, options.model, options.model_file, options.scale, options.true_resolution)
+        choice = choose_model(
+            self._source,
+            band,
+            options.model,
+            options.model_file,
+            options.scale,
+            options.true_resolution,
+        )
         if options.scale == 1 and not choice.oversampled:
-            self._feedback.info(f"Band {band.number} is as fine as its grid, so at scale 1 it is carried over.")
+            self._feedback.info(
+                f"Band {band.number} is as fine as its grid, so at scale 1 it is carried over."
+            )
             return None
         if options.keep_means and choice.oversampled:
-            self._feedback.warn(f"Keeping the means of band {band.number}'s grid undoes most of what is recovered.")
+            self._feedback.warn(
+                f"Keeping the means of band {band.number}'s grid undoes most of what is recovered."
+            )
         return choice
 
-    def _open(self, choices: Sequence[Choice | None], mask: QualityMask | None) -> tuple[int, list[Lane]]:
+    def _open(
+        self, choices: Sequence[Choice | None], mask: QualityMask | None
+    ) -> tuple[int, list[Lane]]:
         options = self._options
         scale = None if options.model_file and options.scale > 1 else options.scale
         opened = open_models(
@@ -159,15 +190,25 @@ class _Run:
                 window = chunk.window.within(self._area)
                 valid = None if chunk.valid.all() else enlarge(chunk.valid, self._scale)
                 fine = self._fine(lane, chunk, reply)
-                output.write(lane.number, window.scaled(self._scale), fine, valid, lane.reader.band.is_quality)
+                output.write(
+                    lane.number, window.scaled(self._scale), fine, valid, lane.reader.band.is_flags
+                )
                 if errors:
-                    error = reply.arrays["loop_error"] if reply else np.zeros(chunk.valid.shape, np.float32)
+                    error = (
+                        reply.arrays["loop_error"]
+                        if reply
+                        else np.zeros(chunk.valid.shape, np.float32)
+                    )
                     errors.write(lane.number, window, error, chunk.measured & (reply is not None))
                 countdown.update(done / (len(windows) * len(self._lanes)))
         if not devices and any(lane.opened for lane in self._lanes):
-            self._feedback.warn("Every pixel is missing or zero fill. Check the nodata value and the mask.")
+            self._feedback.warn(
+                "Every pixel is missing or zero fill. Check the nodata value and the mask."
+            )
 
-    def _requests(self, windows: Sequence[Window]) -> Iterator[tuple[tuple[Lane, Chunk], Message | None]]:
+    def _requests(
+        self, windows: Sequence[Window]
+    ) -> Iterator[tuple[tuple[Lane, Chunk], Message | None]]:
         for window in windows:
             for lane in self._lanes:
                 if lane.opened is None:
@@ -175,7 +216,10 @@ class _Run:
                     continue
                 chunk = lane.reader.chunk(window, lane.opened.margin)
                 pixels = chunk.network_input
-                yield (lane, chunk), None if pixels is None else chunk_message(lane.opened, pixels, chunk.measured)
+                yield (
+                    (lane, chunk),
+                    None if pixels is None else chunk_message(lane.opened, pixels, chunk.measured),
+                )
 
     def _fine(self, lane: Lane, chunk: Chunk, reply: Message | None) -> Array:
         """The chunk's result in the raster's own units, as floats that are wide enough for them."""
@@ -186,7 +230,12 @@ class _Run:
         if lane.reader.offset is not None:
             fine = fine.astype(np.float64) + lane.reader.offset
         if self._options.keep_means:
-            fine = settle(fine, np.where(chunk.valid, chunk.values, 0), self._scale, self._encoding.whole_range)
+            fine = settle(
+                fine,
+                np.where(chunk.valid, chunk.values, 0),
+                self._scale,
+                self._encoding.whole_range,
+            )
         zero_fill = chunk.valid & ~chunk.measured
         if zero_fill.any():
             np.putmask(fine, enlarge(zero_fill, self._scale), 0)

@@ -5,18 +5,18 @@ from __future__ import annotations
 import tempfile
 import time
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 
-from ..errors import OutputError, TrainingError
+from ..errors import TrainingError
 from ..feedback import Feedback
 from ..runtime.child import Child
 from ..runtime.messages import Message
 from ..scratch import scratch_folder
 from ..staging import check_writable, explained, write_whole
-from ..training_settings import TrainingSettings, checkpoint_beside
-from .prepare import MAX_PIXELS, prepare
+from ..training_settings import checkpoint_beside
 from .options import TrainOptions
+from .prepare import MAX_PIXELS, prepare
 from .training_plan import plan_training
 
 WORKER = "training.worker"

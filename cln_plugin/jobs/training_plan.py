@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..choices import DEFAULT_SCALE, SCALES
-from ..errors import OptionError, TrainingError
+from ..errors import TrainingError
 from ..feedback import Feedback
 from ..raster.layer import Layer
 from ..raster.pairing import Pair, find_pairs, fineness, pair_fineness
@@ -37,7 +36,9 @@ def plan_training(options: DataOptions, feedback: Feedback) -> Plan:
             if raster.uri not in opened:
                 layer = opened[raster.uri] = Layer(raster, options.band, options.zero_is_fill)
                 if layer.step > 1:
-                    feedback.info(f"{layer.name} is used at its true resolution, because {layer.identity.reason}.")
+                    feedback.info(
+                        f"{layer.name} is used at its true resolution, because {layer.identity.reason}."
+                    )
         return [opened[raster.uri] for raster in rasters]
 
     coarse = layers(options.low_res)
@@ -55,9 +56,13 @@ def plan_training(options: DataOptions, feedback: Feedback) -> Plan:
         if fine
         else ("low_res_only", "there are no fine rasters")
     )
-    feedback.info(f"Data: {situation}, because {reason if options.data == 'auto' else 'you chose it'}.")
+    feedback.info(
+        f"Data: {situation}, because {reason if options.data == 'auto' else 'you chose it'}."
+    )
 
-    ratios = [pair_fineness(pair) for pair in pairs] or [r for layer in fine if (r := fineness(coarse[0], layer))]
+    ratios = [pair_fineness(pair) for pair in pairs] or [
+        r for layer in fine if (r := fineness(coarse[0], layer))
+    ]
     scale = _scale(options.scale, ratios, feedback)
     dropped = [
         (pair.name, f"the fine raster is only {pair_fineness(pair):.1f} times finer")
@@ -66,9 +71,13 @@ def plan_training(options: DataOptions, feedback: Feedback) -> Plan:
     ]
     if pairs:
         paired = {layer for pair in pairs for layer in pair[:2]}
-        dropped += [(layer.name, "it has no partner") for layer in opened.values() if layer not in paired]
+        dropped += [
+            (layer.name, "it has no partner") for layer in opened.values() if layer not in paired
+        ]
         pairs = [pair for pair in pairs if pair_fineness(pair) >= LEAST_FINENESS * scale]
-    return Plan(situation, scale, list(dict.fromkeys(coarse)), list(dict.fromkeys(fine)), pairs, dropped)
+    return Plan(
+        situation, scale, list(dict.fromkeys(coarse)), list(dict.fromkeys(fine)), pairs, dropped
+    )
 
 
 def _scale(chosen: int | None, ratios: list[float], feedback: Feedback) -> int:
@@ -82,7 +91,9 @@ def _scale(chosen: int | None, ratios: list[float], feedback: Feedback) -> int:
         )
     possible = min(max(round(ratio), min(SCALES)), max(SCALES))
     if chosen and ratio < LEAST_FINENESS * chosen:
-        raise TrainingError(f"The fine rasters are only {ratio:.1f} times finer. Choose scale {possible}.")
+        raise TrainingError(
+            f"The fine rasters are only {ratio:.1f} times finer. Choose scale {possible}."
+        )
     if not chosen:
         feedback.info(f"Scale: {possible}, because the fine rasters are {ratio:.1f} times finer.")
     return chosen or possible

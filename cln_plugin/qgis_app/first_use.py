@@ -26,12 +26,18 @@ def agrees_to_install(training: bool) -> bool:
     if not environment.needs_installing(training):
         return False
     download, disk = packages.megabytes(training, packages.nvidia_driver())
-    needs = tr("Training needs PyTorch and ONNX Runtime.") if training else tr("This plugin needs ONNX Runtime.")
+    needs = (
+        tr("Training needs PyTorch and ONNX Runtime.")
+        if training
+        else tr("This plugin needs ONNX Runtime.")
+    )
     question = tr(
         "The download is about {download} MB, and takes about {disk} MB in {folder}. "
         "QGIS itself is not changed.\n\nInstall it now, and then run?"
     ).format(download=download, disk=disk, folder=environment.home())
-    answer = QMessageBox.question(qgis.utils.iface.mainWindow(), tr("Install the runtime"), f"{needs} {question}")
+    answer = QMessageBox.question(
+        qgis.utils.iface.mainWindow(), tr("Install the runtime"), f"{needs} {question}"
+    )
     if answer != QMessageBox.StandardButton.Yes:
         raise SetupError(tr("Nothing was installed. Run this again when you want the runtime."))
     return True
@@ -43,5 +49,9 @@ def proxy_url() -> str | None:
     if not proxy.hostName():
         return None
     scheme = "socks5h" if proxy.type() == QNetworkProxy.ProxyType.Socks5Proxy else "http"
-    login = f"{quote(proxy.user(), safe='')}:{quote(proxy.password(), safe='')}@" if proxy.user() else ""
+    login = (
+        f"{quote(proxy.user(), safe='')}:{quote(proxy.password(), safe='')}@"
+        if proxy.user()
+        else ""
+    )
     return f"{scheme}://{login}{proxy.hostName()}:{proxy.port()}"

@@ -9,14 +9,21 @@ from qgis.PyQt.QtWidgets import QAction
 
 from .look import icon, tr
 
-COMPLEX_TYPES = (Qgis.DataType.CInt16, Qgis.DataType.CInt32, Qgis.DataType.CFloat32, Qgis.DataType.CFloat64)
+COMPLEX_TYPES = (
+    Qgis.DataType.CInt16,
+    Qgis.DataType.CInt32,
+    Qgis.DataType.CFloat32,
+    Qgis.DataType.CFloat64,
+)
 
 
 class LayerMenu:
     def __init__(self, iface: Any) -> None:
         self._iface = iface
         superresolve = QAction(icon(), tr("Super-resolve…"), iface.mainWindow())
-        superresolve.triggered.connect(lambda: self._open("cln:superresolve", {"INPUT": self._layer()}))
+        superresolve.triggered.connect(
+            lambda: self._open("cln:superresolve", {"INPUT": self._layer()})
+        )
         train = QAction(icon("train"), tr("Train closed-loop model…"), iface.mainWindow())
         train.triggered.connect(lambda: self._open("cln:train", {"LOW_RES": [self._layer().id()]}))
         self._actions = [superresolve, train]

@@ -14,7 +14,9 @@ def raster_of(layer: QgsRasterLayer | None, given: object) -> Raster:
     """The layer's source, with the CRS and nodata that the user set in its properties."""
     if layer is None:
         Source(Raster(str(given)))  # GDAL says why, which QGIS does not
-        raise InputError(f"QGIS cannot open {Raster(str(given)).label}. Convert it to a GeoTIFF first.")
+        raise InputError(
+            f"QGIS cannot open {Raster(str(given)).label}. Convert it to a GeoTIFF first."
+        )
     if not isinstance(layer, QgsRasterLayer) or layer.providerType() != "gdal":
         raise InputError(
             f"{Raster('', layer.name()).label} is a web or virtual layer, not a raster file. "

@@ -41,7 +41,9 @@ class OptionsPage(QgsOptionsPageWidget):
         self.models = QgsFileWidget()
         self.models.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
         self.models.setFilePath(str(user_models.folder()))
-        self.models.setToolTip(tr("Models that you train are kept here, and those here are listed under Model."))
+        self.models.setToolTip(
+            tr("Models that you train are kept here, and those here are listed under Model.")
+        )
         buttons = QHBoxLayout()
         buttons.addWidget(self.remove)
         buttons.addStretch()
@@ -59,10 +61,14 @@ class OptionsPage(QgsOptionsPageWidget):
         record = environment.read_record()
         self.remove.setEnabled(environment.runtime_folder().exists())
         if environment.users_python_name():
-            self.runtime.setText(tr("{} (set by CLN_PYTHON)").format(environment.users_python_name()))
+            self.runtime.setText(
+                tr("{} (set by CLN_PYTHON)").format(environment.users_python_name())
+            )
             self.device.setText(tr("Whatever that environment has. Each run's log names it."))
         elif record:
-            contents = tr("With PyTorch, for training") if record.training else tr("Without PyTorch")
+            contents = (
+                tr("With PyTorch, for training") if record.training else tr("Without PyTorch")
+            )
             self.runtime.setText(f"{environment.runtime_folder()}\n{contents}")
             self.device.setText(record.device)
         else:
@@ -72,7 +78,9 @@ class OptionsPage(QgsOptionsPageWidget):
     def _remove_runtime(self) -> None:
         title = tr("Remove the runtime")
         if environment.any_running():
-            QMessageBox.warning(self, title, tr("A job is using it. Try again when that has finished."))
+            QMessageBox.warning(
+                self, title, tr("A job is using it. Try again when that has finished.")
+            )
             return
         question = tr("It will have to be downloaded again before the next use. Remove it?")
         if QMessageBox.question(self, title, question) == QMessageBox.StandardButton.Yes:

@@ -9,10 +9,10 @@ from .. import about
 from ..choices import EXTENSIONS
 from .algorithms.evaluate import EvaluateAlgorithm
 from .algorithms.prepare import PrepareAlgorithm
-from .algorithms.train import TrainAlgorithm
-from .look import icon, tr
 from .algorithms.setup import SetupAlgorithm
 from .algorithms.superresolve import SuperResolveAlgorithm
+from .algorithms.train import TrainAlgorithm
+from .look import icon, tr
 
 
 class Provider(QgsProcessingProvider):
@@ -29,7 +29,13 @@ class Provider(QgsProcessingProvider):
         return icon()
 
     def loadAlgorithms(self) -> None:
-        for algorithm in (SuperResolveAlgorithm, TrainAlgorithm, EvaluateAlgorithm, PrepareAlgorithm, SetupAlgorithm):
+        for algorithm in (
+            SuperResolveAlgorithm,
+            TrainAlgorithm,
+            EvaluateAlgorithm,
+            PrepareAlgorithm,
+            SetupAlgorithm,
+        ):
             self.addAlgorithm(algorithm())
 
     def supportedOutputRasterLayerExtensions(self) -> list[str]:

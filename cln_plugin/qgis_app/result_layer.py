@@ -21,7 +21,9 @@ BAND_ATTRIBUTES = ("band", "grayBand", "redBand", "greenBand", "blueBand", "alph
 _waiting: list[LikeSource] = []
 
 
-def load_like_source(context: QgsProcessingContext, path: str, source_id: str, name: str, bands: Sequence[int]) -> None:
+def load_like_source(
+    context: QgsProcessingContext, path: str, source_id: str, name: str, bands: Sequence[int]
+) -> None:
     if context.willLoadLayerOnCompletion(path):
         details = context.layerToLoadOnCompletionDetails(path)
         details.name, details.forceName = name, True
@@ -34,7 +36,9 @@ class LikeSource(QgsProcessingLayerPostProcessorInterface):
         super().__init__()
         self._source_id, self._bands = source_id, list(bands)
 
-    def postProcessLayer(self, layer: QgsRasterLayer, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> None:
+    def postProcessLayer(
+        self, layer: QgsRasterLayer, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> None:
         source = QgsProject.instance().mapLayer(self._source_id)
         if source is not None:
             _copy_style(source, layer, self._bands)

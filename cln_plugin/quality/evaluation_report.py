@@ -10,10 +10,16 @@ from .verdict import NOTICEABLE, against_cubic
 
 
 def verdict(tally: Tally) -> str:
-    basis = "Against the reference" if tally.subject.reference else "As an estimate one scale down, with no reference"
+    basis = (
+        "Against the reference"
+        if tally.subject.reference
+        else "As an estimate one scale down, with no reference"
+    )
     faults = " and ".join(tally.faults())
     joint = ", but it" if tally.gain() >= NOTICEABLE else ", and it"
-    return f"{basis}, the model {against_cubic(tally.gain())}{f'{joint} {faults}' if faults else ''}."
+    return (
+        f"{basis}, the model {against_cubic(tally.gain())}{f'{joint} {faults}' if faults else ''}."
+    )
 
 
 def is_good(tally: Tally) -> bool:
@@ -21,8 +27,16 @@ def is_good(tally: Tally) -> bool:
 
 
 def evaluation_report(tally: Tally, card: ModelCard) -> bytes:
-    parts = [_scores(tally), _fidelity(tally, card), _detail(tally), _places(tally), _about(tally, card)]
-    return page.page(f"{card.name} ×{card.scale} on {tally.subject.name}", verdict(tally), is_good(tally), parts)
+    parts = [
+        _scores(tally),
+        _fidelity(tally, card),
+        _detail(tally),
+        _places(tally),
+        _about(tally, card),
+    ]
+    return page.page(
+        f"{card.name} ×{card.scale} on {tally.subject.name}", verdict(tally), is_good(tally), parts
+    )
 
 
 def _scores(tally: Tally) -> page.Html:
@@ -31,8 +45,19 @@ def _scores(tally: Tally) -> page.Html:
         rows = []
         for method in METHODS:
             psnr, ssim, rmse, bias = tally.figures(prefix + method)
-            rows.append((method, f"{psnr:.2f}", f"{ssim:.4f}", f"{rmse:.4g}", f"{bias:+.3g}", f"{tally.gain(method, prefix):+.2f}"))
-        return page.table(rows, ("", "PSNR (dB)", "SSIM", f"RMSE{unit}", f"Bias{unit}", "Gain over cubic (dB)"))
+            rows.append(
+                (
+                    method,
+                    f"{psnr:.2f}",
+                    f"{ssim:.4f}",
+                    f"{rmse:.4g}",
+                    f"{bias:+.3g}",
+                    f"{tally.gain(method, prefix):+.2f}",
+                )
+            )
+        return page.table(
+            rows, ("", "PSNR (dB)", "SSIM", f"RMSE{unit}", f"Bias{unit}", "Gain over cubic (dB)")
+        )
 
     peak = f"The peak of PSNR and SSIM is the input's range, {tally.subject.peak:.5g}."
     if not tally.subject.reference:
@@ -55,7 +80,9 @@ def _scores(tally: Tally) -> page.Html:
         table(""),
         "Raw: the reference as it comes, with its own units, date and position.",
         table("raw "),
-        f"{failed} of {failed + tally.windows} windows did not match and are left out: {next(iter(tally.failures))}." if failed else "",
+        f"{failed} of {failed + tally.windows} windows did not match and are left out: {next(iter(tally.failures))}."
+        if failed
+        else "",
         peak,
     )
 
@@ -64,9 +91,21 @@ def _fidelity(tally: Tally, card: ModelCard) -> page.Html:
     loop_error, bias, (down, right), spread = tally.fidelity()
     unit = tally.subject.unit
     rows = [
-        ("Loop error (RMS)", f"{loop_error:.4g} {unit}", f"{loop_error / spread:.1%} of the input's spread"),
-        ("The model's own bias", f"{bias:+.3g} {unit}", f"{bias / spread:+.2%} of the input's spread"),
-        ("The model's own shift", f"{down * card.scale:+.2f} down, {right * card.scale:+.2f} right", "output pixels"),
+        (
+            "Loop error (RMS)",
+            f"{loop_error:.4g} {unit}",
+            f"{loop_error / spread:.1%} of the input's spread",
+        ),
+        (
+            "The model's own bias",
+            f"{bias:+.3g} {unit}",
+            f"{bias / spread:+.2%} of the input's spread",
+        ),
+        (
+            "The model's own shift",
+            f"{down * card.scale:+.2f} down, {right * card.scale:+.2f} right",
+            "output pixels",
+        ),
     ]
     return page.section(
         "Does the result still agree with the input?",
@@ -79,15 +118,25 @@ def _fidelity(tally: Tally, card: ModelCard) -> page.Html:
 def _detail(tally: Tally) -> page.Html:
     right, supplied = tally.detail()
     rows = [
-        ("Of what the model adds to cubic", f"{right:.0%} is right", f"{1 - right:.0%} is invented"),
-        ("Of what cubic lacks", f"{supplied:.0%} is recovered", f"{1 - supplied:.0%} is still missing"),
+        (
+            "Of what the model adds to cubic",
+            f"{right:.0%} is right",
+            f"{1 - right:.0%} is invented",
+        ),
+        (
+            "Of what cubic lacks",
+            f"{supplied:.0%} is recovered",
+            f"{1 - supplied:.0%} is still missing",
+        ),
     ]
     caption = "Power spectra. Nearer the truth is sharper; above it, there is texture that the ground does not have."
     return page.section(
         "Is the detail real?",
         "Pixel by pixel, a change from cubic is right as far as it goes towards the truth, and invented beyond that.",
         page.table(rows),
-        page.figure(figures.spectra(*tally.spectra()), caption) if tally.sums["spectra"].any() else "",
+        page.figure(figures.spectra(*tally.spectra()), caption)
+        if tally.sums["spectra"].any()
+        else "",
     )
 
 
@@ -101,7 +150,10 @@ def _places(tally: Tally) -> page.Html:
         )
         for kind, place in tally.places().items()
     ]
-    maps = page.figure(figures.error_maps(*tally.maps()), "Grey was not scored. In the gain, red is where cubic is nearer the truth.")
+    maps = page.figure(
+        figures.error_maps(*tally.maps()),
+        "Grey was not scored. In the gain, red is where cubic is nearer the truth.",
+    )
     return page.section("Where it helps, and where it does not", maps, *comparisons)
 
 
@@ -110,7 +162,10 @@ def _about(tally: Tally, card: ModelCard) -> page.Html:
         ("Input", tally.subject.name),
         ("Reference", tally.subject.reference or "none"),
         ("Model", f"{card.name}, version {card.version}, {card.network} network, ×{card.scale}"),
-        ("Trained on", "; ".join(map(str, card.data[:5])) + (" and more" if len(card.data) > 5 else "")),
+        (
+            "Trained on",
+            "; ".join(map(str, card.data[:5])) + (" and more" if len(card.data) > 5 else ""),
+        ),
         ("Sensor blur", "{:.2f} input pixels down, {:.2f} across".format(*card.blur)),
     ]
     return page.section("What was evaluated", page.table(rows))

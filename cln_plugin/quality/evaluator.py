@@ -22,12 +22,17 @@ TILE_SIZE, BATCH = 320, 4
 def evaluate_windows(parent: Parent) -> None:
     request = parent.receive().fields
     upscaler = Upscaler(Path(request["model"]), request["device"], TILE_SIZE, BATCH, parent)
-    card, subject = upscaler.card, Subject(**{**request["subject"], "area": Window(*request["subject"]["area"])})
+    card, subject = (
+        upscaler.card,
+        Subject(**{**request["subject"], "area": Window(*request["subject"]["area"])}),
+    )
     parent.send(Message("opened", {"card": card.to_json()}))
     tally, scene = Tally(subject, card.scale), None
 
     def upscale(image: Image) -> Image:
-        return upscaler.upscale(np.pad(image, card.margin, mode="edge"), np.ones(image.shape, bool), scene)
+        return upscaler.upscale(
+            np.pad(image, card.margin, mode="edge"), np.ones(image.shape, bool), scene
+        )
 
     def score(message: Message) -> tuple[Window, Score]:
         window, around = (Window(*message.fields[key]) for key in ("window", "around"))
@@ -50,5 +55,11 @@ def evaluate_windows(parent: Parent) -> None:
     parent.info(f"The model ran on the {upscaler.device}.")
     (parent.info if is_good(tally) else parent.warn)(verdict(tally))
     psnr, ssim, rmse, _ = tally.figures("model")
-    numbers = {"psnr": psnr, "ssim": ssim, "rmse": rmse, "gain_db": tally.gain(), "verdict": verdict(tally)}
+    numbers = {
+        "psnr": psnr,
+        "ssim": ssim,
+        "rmse": rmse,
+        "gain_db": tally.gain(),
+        "verdict": verdict(tally),
+    }
     parent.send(Message("done", numbers, {"report": as_array(evaluation_report(tally, card))}))

@@ -32,13 +32,23 @@ def comparison(cubic: Image, model: Image, truth: Image, caption: str) -> page.H
     return page.comparison(*pictures, caption=caption)
 
 
-def curves(losses: Sequence[tuple[int, float]], gains: Sequence[tuple[int, float]], best_step: int) -> bytes:
+def curves(
+    losses: Sequence[tuple[int, float]], gains: Sequence[tuple[int, float]], best_step: int
+) -> bytes:
     figure, (left, right) = _figure(2)
     left.plot(*zip(*losses), color=COLOURS["truth"], marker="." if len(losses) < 20 else "")
     left.set(xlabel="step", ylabel="training loss")
     right.axhline(0, color=COLOURS["cubic"], label="cubic")
     right.plot(*zip(*gains), color=COLOURS["model"], marker=".", label="model")
-    right.plot(best_step, dict(gains)[best_step], "o", color=COLOURS["model"], fillstyle="none", ms=11, label="exported")
+    right.plot(
+        best_step,
+        dict(gains)[best_step],
+        "o",
+        color=COLOURS["model"],
+        fillstyle="none",
+        ms=11,
+        label="exported",
+    )
     right.set(xlabel="step", ylabel="gain on held-out ground (dB)")
     right.legend(frameon=False)
     return _png(figure)
@@ -55,14 +65,18 @@ def spectra(frequencies: Array, powers: Mapping[str, Array]) -> bytes:
 
 
 def error_maps(error: Array, gain: Array) -> bytes:
-    figure, both = _figure(2, height=float(np.clip(3.3 * error.shape[0] / error.shape[1] + 0.5, 2.2, 5.5)))
+    figure, both = _figure(
+        2, height=float(np.clip(3.3 * error.shape[0] / error.shape[1] + 0.5, 2.2, 5.5))
+    )
     reach = max(float(np.nanpercentile(np.abs(gain), 95)), 0.5)
     maps = (
         ("The model's RMSE", error, "magma", 0, float(np.nanpercentile(error, 99))),
         ("Gain over cubic (dB)", gain, "RdBu", -reach, reach),
     )
     for axes, (title, image, colours, low, high) in zip(both, maps):
-        shown = axes.imshow(image, colormaps[colours].with_extremes(bad=MISSING), vmin=low, vmax=high)
+        shown = axes.imshow(
+            image, colormaps[colours].with_extremes(bad=MISSING), vmin=low, vmax=high
+        )
         figure.colorbar(shown, shrink=0.85)
         axes.set_title(title, fontsize=10)
         axes.set_axis_off()

@@ -31,7 +31,10 @@ def ssim_map(estimate: Image, truth: Image, peak: float) -> Image:
     valid = np.isfinite(estimate + truth)
     # Variances of values near 300 K would lose their digits in float32.
     level = np.float32(truth[valid].mean(dtype=np.float64) if valid.any() else 0)
-    x, y = (np.where(valid, (image - level) / np.float32(peak), np.float32(0)) for image in (estimate, truth))
+    x, y = (
+        np.where(valid, (image - level) / np.float32(peak), np.float32(0))
+        for image in (estimate, truth)
+    )
 
     def mean(image: Image) -> Image:
         return np.asarray(ndimage.uniform_filter(image, SSIM_WINDOW))

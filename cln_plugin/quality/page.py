@@ -33,7 +33,9 @@ def page(title: str, verdict: str, good: bool, parts: Iterable[Html]) -> bytes:
 
 def section(heading: str, *parts: str) -> Html:
     """Plain strings become paragraphs."""
-    body = "".join(part if isinstance(part, Html) else f"<p>{escaped(part)}</p>" for part in parts if part)
+    body = "".join(
+        part if isinstance(part, Html) else f"<p>{escaped(part)}</p>" for part in parts if part
+    )
     return Html(f"<section><h2>{escaped(heading)}</h2>{body}</section>")
 
 
@@ -44,7 +46,9 @@ def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> Html:
         f'<tr><th scope="row">{escaped(name)}</th>{"".join(f"<td>{escaped(cell)}</td>" for cell in cells)}</tr>'
         for name, *cells in rows
     )
-    return Html(f'<div class="wide"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>')
+    return Html(
+        f'<div class="wide"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+    )
 
 
 def folded(summary: str, content: Html) -> Html:
@@ -52,14 +56,16 @@ def folded(summary: str, content: Html) -> Html:
 
 
 def figure(png: bytes, caption: str) -> Html:
-    return Html(f"<figure>{_image(png, caption)}<figcaption>{escaped(caption)}</figcaption></figure>")
+    return Html(
+        f"<figure>{_image(png, caption)}<figcaption>{escaped(caption)}</figcaption></figure>"
+    )
 
 
 def comparison(cubic: bytes, model: bytes, truth: bytes, caption: str) -> Html:
     """Cubic and the model under a slider, with the truth beside them."""
     return Html(
         '<figure class="comparison"><div class="swipe">'
-        f'{_image(model, "the model")}{_image(cubic, "cubic")}<span>cubic</span><span>model</span>'
+        f"{_image(model, 'the model')}{_image(cubic, 'cubic')}<span>cubic</span><span>model</span>"
         '<input type="range" value="50" aria-label="Swipe between cubic and the model"></div>'
         f'<div class="truth">{_image(truth, "the truth")}<span>truth</span></div>'
         f"<figcaption>{escaped(caption)}</figcaption></figure>"

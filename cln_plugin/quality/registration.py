@@ -92,7 +92,11 @@ def _without_strangers(coarse: Image, fine: Image) -> tuple[Image, Image]:
         low = ndimage.minimum_filter(np.where(both, other, np.inf), 2 * SEARCH + 1)
         high = ndimage.maximum_filter(np.where(both, other, -np.inf), 2 * SEARCH + 1)
         # Of two that disagree, the stranger is the one further from the usual.
-        strange |= both & (np.abs(image) > np.abs(other)) & (np.abs(image - image.clip(low, high)) > allowed)
+        strange |= (
+            both
+            & (np.abs(image) > np.abs(other))
+            & (np.abs(image - image.clip(low, high)) > allowed)
+        )
     usable = ~grow(strange)
     return _only(coarse, usable), _only(fine, enlarge(usable, scale))
 

@@ -47,7 +47,9 @@ class Score:
     failure: str | None = None  # why the reference could not be matched here
 
 
-def score_window(coarse: Image, reference: Image | None, core: Window, model: Model, peak: float) -> Score:
+def score_window(
+    coarse: Image, reference: Image | None, core: Window, model: Model, peak: float
+) -> Score:
     """Score `core`. The pixels around it are context."""
     scale, score = model.scale, Score()
     valid = np.isfinite(coarse)
@@ -64,7 +66,9 @@ def score_window(coarse: Image, reference: Image | None, core: Window, model: Mo
         result = model.upscale(filled)
     estimates = dict(zip(METHODS, (result, cubic(filled, scale), lanczos(filled, scale))))
     if reference is None:
-        estimates = {name: image[: len(coarse), : coarse.shape[1]] for name, image in estimates.items()}
+        estimates = {
+            name: image[: len(coarse), : coarse.shape[1]] for name, image in estimates.items()
+        }
     else:
         unit, outside = scale, ~enlarge(scored, scale)
         raw = np.where(outside, np.float32("nan"), reference)
@@ -77,14 +81,22 @@ def score_window(coarse: Image, reference: Image | None, core: Window, model: Mo
             score.failure = str(error)
             return score
         truth = np.where(outside, np.float32("nan"), matched.fine)
-        score.sums.update({f"raw {name}": _errors(image, raw, peak) for name, image in estimates.items()})
-        score.sums["match"] = np.isfinite(truth).sum() * np.array([1, *matched.shift, matched.gain, matched.agreement])
+        score.sums.update(
+            {f"raw {name}": _errors(image, raw, peak) for name, image in estimates.items()}
+        )
+        score.sums["match"] = np.isfinite(truth).sum() * np.array(
+            [1, *matched.shift, matched.gain, matched.agreement]
+        )
 
     score.sums.update({name: _errors(image, truth, peak) for name, image in estimates.items()})
     usable = np.isfinite(truth)
-    added, needed = (np.where(usable, image - estimates["cubic"], 0) for image in (estimates["model"], truth))
+    added, needed = (
+        np.where(usable, image - estimates["cubic"], 0) for image in (estimates["model"], truth)
+    )
     right = np.where((added > 0) == (needed > 0), np.minimum(np.abs(added), np.abs(needed)), 0)
-    score.sums["detail"] = np.array([np.abs(part).sum(dtype=np.float64) for part in (right, added, needed)])
+    score.sums["detail"] = np.array(
+        [np.abs(part).sum(dtype=np.float64) for part in (right, added, needed)]
+    )
     score.sums["spectra"] = _spectra(estimates, truth)
     squares = ((added - needed) ** 2, needed**2, usable.astype(np.float32))
     score.errors = np.stack([block_means(image, unit)[core.slices] for image in squares])
@@ -97,17 +109,29 @@ def _errors(estimate: Image, truth: Image, peak: float) -> Array:
     similarity = ssim_map(estimate, truth, peak)
     similarity = similarity[np.isfinite(similarity)]
     totals = (errors, errors**2, similarity)
-    return np.array([errors.size, similarity.size, *(part.sum(dtype=np.float64) for part in totals)])
+    return np.array(
+        [errors.size, similarity.size, *(part.sum(dtype=np.float64) for part in totals)]
+    )
 
 
 def _against_input(result: Image, coarse: Image, scored: Mask, model: Model) -> dict[str, Array]:
     """What needs no truth: the loop error, and the model's own bias and shift."""
     loop = (degrade(result, model.scale, model.blur) - coarse)[scored]
-    means = block_means(result, model.scale)
-    # A shift leaves a difference in proportion to the slope; sharpening leaves none that is.
-    slopes = [slope[1:-1, 1:-1][scored] for slope in np.gradient(np.pad(coarse, 1, mode="edge"))]
-    columns = np.stack([*slopes, np.ones_like(loop), (means - coarse)[scored], coarse[scored], loop], dtype=np.float64)
-    return {"input": columns @ columns.T}
+    change = block_means(result, model.scale) - coarse
+    # A shift leaves a change in proportion to the slope, and sharpening leaves none that is.
+    # That holds only where the image is smooth across a pixel.
+    smooth, smooth_change = (degrade(image, 1, (1.5, 1.5)) for image in (coarse, change))
+    slopes = [slope[1:-1, 1:-1][scored] for slope in np.gradient(np.pad(smooth, 1, mode="edge"))]
+    columns = [
+        *slopes,
+        np.ones_like(loop),
+        smooth_change[scored],
+        coarse[scored],
+        loop,
+        change[scored],
+    ]
+    products = np.stack(columns).astype(np.float64)
+    return {"input": products @ products.T}
 
 
 def _spectra(estimates: dict[str, Image], truth: Image) -> Array:
@@ -119,15 +143,24 @@ def _spectra(estimates: dict[str, Image], truth: Image) -> Array:
     blocks = blocks[:: len(blocks) // SPECTRUM_BLOCKS + 1]
     if not blocks:
         return np.zeros((len(METHODS) + 4, size // 2))
-    stacks = np.array([[image[block] for block in blocks] for image in (truth, *estimates.values())], np.float64)
+    stacks = np.array(
+        [[image[block] for block in blocks] for image in (truth, *estimates.values())], np.float64
+    )
     stacks = np.where(np.isfinite(stacks[0]), stacks, stacks[1 + METHODS.index("cubic")])
     taper = np.outer(np.hanning(size), np.hanning(size))
     waves = np.fft.fft2((stacks - stacks.mean(axis=(2, 3), keepdims=True)) * taper)
     added, needed = waves[1] - waves[2], waves[0] - waves[2]
-    powers = [*np.abs(waves) ** 2, np.abs(added) ** 2, (added * needed.conj()).real, np.abs(needed) ** 2]
+    powers = [
+        *np.abs(waves) ** 2,
+        np.abs(added) ** 2,
+        (added * needed.conj()).real,
+        np.abs(needed) ** 2,
+    ]
     axis = np.fft.fftfreq(size) * size
     rings = np.rint(np.hypot(axis[:, None], axis)).astype(int).ravel()
-    by_ring = [np.bincount(rings, power.sum(axis=0).ravel()) / np.bincount(rings) for power in powers]
+    by_ring = [
+        np.bincount(rings, power.sum(axis=0).ravel()) / np.bincount(rings) for power in powers
+    ]
     return np.array(by_ring)[:, 1 : size // 2 + 1]
 
 
@@ -146,6 +179,11 @@ def _places(estimates: dict[str, Image], truth: Image, core: Window, unit: int) 
     least_detail = np.mean([each[1] for each in found]) / 20
     found = sorted((each for each in found if each[1] >= least_detail), key=lambda each: each[2])
     return [
-        Place(gain, (square.x - core.x) // unit, (square.y - core.y) // unit, *(crop.copy() for crop in crops))
+        Place(
+            gain,
+            (square.x - core.x) // unit,
+            (square.y - core.y) // unit,
+            *(crop.copy() for crop in crops),
+        )
         for _, _, gain, square, crops in (found[0], found[len(found) // 2], found[-1])
     ]

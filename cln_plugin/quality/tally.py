@@ -19,8 +19,7 @@ TYPICAL_CANDIDATES = 64
 # What a model is called out for.
 MOST_SHIFT = 0.08  # input pixels
 MOST_BIAS = 0.01  # of the input's spread
-LEAST_TRUE_TEXTURE = 0.5  # under this, the finest added detail does more harm than good
-NOTABLE_TEXTURE = 0.05  # of the detail that is needed there
+MOST_FALSE_TEXTURE = 0.05  # of the power that the truth has beyond the input's reach
 
 
 class Subject(NamedTuple):
@@ -73,7 +72,9 @@ class Tally:
         for layer, errors in zip(self._map, score.errors):
             layer += np.bincount(cells, errors.ravel(), layer.size).reshape(layer.shape)
 
-        worst, middling, best = (place._replace(x=place.x + window.x, y=place.y + window.y) for place in score.places)
+        worst, middling, best = (
+            place._replace(x=place.x + window.x, y=place.y + window.y) for place in score.places
+        )
         ranked = sorted([*self._extremes, worst, best], key=lambda place: place.gain)
         self._extremes = [ranked[0], ranked[-1]]
         if self.windows % self._keep_every == 0:
@@ -94,17 +95,26 @@ class Tally:
         """`method` is one of METHODS, or that after "raw "."""
         count, ssim_count, total, squares, ssim = self.sums[method].tolist()
         psnr = decibels(self.subject.peak**2, squares / count)
-        return Figures(psnr, ssim / ssim_count if ssim_count else math.nan, math.sqrt(squares / count), total / count)
+        return Figures(
+            psnr,
+            ssim / ssim_count if ssim_count else math.nan,
+            math.sqrt(squares / count),
+            total / count,
+        )
 
     def gain(self, method: str = "model", prefix: str = "") -> float:
         return self.figures(prefix + method).psnr - self.figures(prefix + "cubic").psnr
 
     def fidelity(self) -> Fidelity:
-        products = self.sums["input"]  # of: two slopes, one, the change, the input, the loop error
+        products = self.sums[
+            "input"
+        ]  # of: two slopes, one, the smoothed change, the input, the loop error, the change
         count = products[2, 2]
         down, right, _ = np.linalg.lstsq(products[:3, :3], products[:3, 3], rcond=None)[0].tolist()
         spread = math.sqrt(max(products[4, 4] / count - (products[2, 4] / count) ** 2, 0))
-        return Fidelity(math.sqrt(products[5, 5] / count), products[2, 3] / count, (-down, -right), spread)
+        return Fidelity(
+            math.sqrt(products[5, 5] / count), products[2, 6] / count, (-down, -right), spread
+        )
 
     def detail(self) -> tuple[float, float]:
         """The share of the added detail that is right, and the share of the needed that it supplies."""
@@ -128,12 +138,15 @@ class Tally:
         """Predicates of a sentence about the model, for what a gain alone would not show."""
         fidelity, faults = self.fidelity(), []
         if math.hypot(*fidelity.shift) > MOST_SHIFT:
-            faults.append(f"shifts the image by about {math.hypot(*fidelity.shift) * self.scale:.1f} output pixels")
+            faults.append(
+                f"shifts the image by about {math.hypot(*fidelity.shift) * self.scale:.1f} output pixels"
+            )
         if abs(fidelity.bias) > MOST_BIAS * fidelity.spread:
             faults.append(f"has a bias of {fidelity.bias:+.3g} {self.subject.unit}".strip())
         frequencies, _ = self.spectra()
         # A ring's share of all the power grows with its radius.
-        added, shared, needed = (self.sums["spectra"][-3:] * frequencies)[:, frequencies > 0.6].sum(axis=1)
-        if added > NOTABLE_TEXTURE * needed and shared < LEAST_TRUE_TEXTURE * added:
+        added, shared, needed = (self.sums["spectra"][-3:] * frequencies)[:, frequencies > 0.6]
+        harm = np.maximum(added - 2 * shared, 0)  # by how much the error exceeds cubic's
+        if harm.sum() > MOST_FALSE_TEXTURE * needed.sum():
             faults.append("adds false texture")
         return faults

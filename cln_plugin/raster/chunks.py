@@ -71,11 +71,21 @@ class BandReader:
         if max(whole) <= SAMPLE_SIZE * SAMPLE_WINDOWS:
             images = [self.image(whole)]
         else:
-            images = [image for window in self.source.sample_windows() if np.isfinite(image := self.image(window)).any()]
+            images = [
+                image
+                for window in self.source.sample_windows()
+                if np.isfinite(image := self.image(window)).any()
+            ]
         if not images:  # the data lies between the windows
-            found = (image for window in whole.split(4 * SAMPLE_SIZE) if np.isfinite(image := self.image(window)).any())
+            found = (
+                image
+                for window in whole.split(4 * SAMPLE_SIZE)
+                if np.isfinite(image := self.image(window)).any()
+            )
             images = [next(found, np.zeros((1, 1), np.float32))]
-        return np.concatenate([fill_holes(image, np.isfinite(image), max(image.shape)) for image in images])
+        return np.concatenate(
+            [fill_holes(image, np.isfinite(image), max(image.shape)) for image in images]
+        )
 
     def _read(self, window: Window) -> tuple[Pixels, Mask]:
         around = window.grown(1).clipped(self.source.grid.whole)  # to see whether a zero is alone

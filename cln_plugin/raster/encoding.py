@@ -14,7 +14,6 @@ from ..errors import OptionError
 from .source import Band, Source
 
 
-
 @dataclass(frozen=True)
 class Encoding:
     dtype: np.dtype[Any]
@@ -28,17 +27,21 @@ class Encoding:
         limits = np.iinfo(self.dtype)
         return limits.min + (self.nodata == limits.min), limits.max - (self.nodata == limits.max)
 
-    def encode(self, values: Array, valid: Mask | None) -> Array:
-        """Values as they are stored. No valid one equals nodata, and every other one does."""
+    def encode(self, values: Array, valid: Mask | None, verbatim: bool = False) -> Array:
+        """Values as they are stored. No valid one equals nodata, unless it is to be kept `verbatim`."""
         if self.dtype.kind == "f":
             stored = values.astype(self.dtype)
         else:
             rounded = np.rint(values)
-            stored = np.clip(rounded, *_limits(self.dtype, values.dtype), out=rounded).astype(self.dtype)
-        if self.nodata is not None and math.isfinite(self.nodata):
+            stored = np.clip(rounded, *_limits(self.dtype, values.dtype), out=rounded).astype(
+                self.dtype
+            )
+        if not verbatim and self.nodata is not None and math.isfinite(self.nodata):
             self._step_off_nodata(stored, values, self.nodata)
         if valid is not None:
-            np.putmask(stored, ~valid, self.dtype.type(np.nan if self.nodata is None else self.nodata))
+            np.putmask(
+                stored, ~valid, self.dtype.type(np.nan if self.nodata is None else self.nodata)
+            )
         return stored
 
     def _step_off_nodata(self, stored: Array, values: Array, nodata: float) -> None:
@@ -101,4 +104,6 @@ def _limits(integer: np.dtype[Any], real: np.dtype[Any]) -> tuple[Any, Any]:
     """The integer type's range, in floats that do not round up past its end."""
     limits = np.iinfo(integer)
     high = real.type(limits.max)
-    return real.type(limits.min), np.nextafter(high, real.type(0)) if int(high) > limits.max else high
+    return real.type(limits.min), np.nextafter(high, real.type(0)) if int(
+        high
+    ) > limits.max else high

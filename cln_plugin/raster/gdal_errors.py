@@ -27,5 +27,7 @@ def gdal_errors(
     finally:
         gdal.PopErrorHandler()
         if any(severity >= level for severity, _ in reports):
-            cause = next(text for severity, text in reports if severity >= min(level, gdal.CE_Failure))
+            cause = next(
+                text for severity, text in reports if severity >= min(level, gdal.CE_Failure)
+            )
             raise error_type(f"{what}: {cause.strip().rstrip('.')}. {cure}")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -62,8 +62,12 @@ class Grid:
         crs = osr.SpatialReference(self.crs or (osr.SRS_WKT_WGS84_LAT_LONG if self.rpc else ""))
         on_globe = crs.IsGeographic() or crs.IsProjected()
         options = [f"DST_SRS={crs.CloneGeogCS().ExportToWkt()}"] if on_globe else []
-        with gdal_errors(InputError, "Cannot place the raster", "Check its CRS.", level=gdal.CE_Fatal):
-            found, _ = gdal.Transformer(self.in_memory(), None, options).TransformPoints(0, list(points))
+        with gdal_errors(
+            InputError, "Cannot place the raster", "Check its CRS.", level=gdal.CE_Fatal
+        ):
+            found, _ = gdal.Transformer(self.in_memory(), None, options).TransformPoints(
+                0, list(points)
+            )
         x, y = np.array(found)[:, :2].T
         if not on_globe:
             return np.stack([x, y], axis=1)
@@ -80,7 +84,9 @@ class Grid:
         if self.transform and self.crs:
             crs = osr.SpatialReference(self.crs)
             # Mercator's metres are too long, and twice so at 60 degrees.
-            if crs.IsProjected() and not (crs.GetAttrValue("PROJECTION") or "").startswith(("Merc", "Popular")):
+            if crs.IsProjected() and not (crs.GetAttrValue("PROJECTION") or "").startswith(
+                ("Merc", "Popular")
+            ):
                 _, a, b, _, c, d = self.transform
                 return math.sqrt(abs(a * d - b * c)) * float(crs.GetLinearUnits())
         x, y = self.width / 2, self.height / 2

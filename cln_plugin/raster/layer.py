@@ -65,23 +65,31 @@ class Layer:
         # A far finer raster is averaged down first, a part at a time, to bound the memory.
         factor = max(int(math.sqrt(under.width * under.height / (onto.width * onto.height)) / 3), 1)
         factor = min(factor, under.width, under.height)
-        under = under._replace(width=under.width // factor * factor, height=under.height // factor * factor)
+        under = under._replace(
+            width=under.width // factor * factor, height=under.height // factor * factor
+        )
         values = np.empty((under.height // factor, under.width // factor), np.float32)
         for part in under.split(math.ceil(READ_SIZE / factor) * factor):
             place = Window(*(length // factor for length in part.within(under)))
             values[place.slices] = block_means(self._stored(part), factor)
-        return warp(Pixels(values, np.isfinite(values)), grid.part(under, 1 / factor), onto, "cubic").values
+        return warp(
+            Pixels(values, np.isfinite(values)), grid.part(under, 1 / factor), onto, "cubic"
+        ).values
 
     def northing(self, window: Window) -> Array:
         """How far north each pixel lies, in metres; with no georeferencing, in raster heights."""
         xs, ys = (np.linspace(0, length, CONTROL_POINTS) for length in window[2:])
         if self.grid.is_placed:
             points = [(window.x + x, window.y + y) for y in ys.tolist() for x in xs.tolist()]
-            control = np.nan_to_num(self.grid.locate(points)[:, 1], posinf=0).reshape(len(ys), len(xs))
+            control = np.nan_to_num(self.grid.locate(points)[:, 1], posinf=0).reshape(
+                len(ys), len(xs)
+            )
         else:
             control = np.repeat((window.y + ys)[:, None] / self.grid.height, len(xs), axis=1)
         for known, length in ((xs, window.width), (ys, window.height)):
-            control = np.array([np.interp(np.arange(length) + 0.5, known, row) for row in control]).T
+            control = np.array(
+                [np.interp(np.arange(length) + 0.5, known, row) for row in control]
+            ).T
         return control
 
     def _stored(self, window: Window) -> Image:

@@ -24,14 +24,24 @@ from .source import Band, Source
 # What GDAL and QGIS keep beside a raster, and would show in place of the new one's own.
 SIDECARS = (".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr")
 # Items that describe the input's pixels or storage, and would be false of the output.
-OUTDATED_ITEM = re.compile(r"STATISTICS_|TIFFTAG_(M..SAMPLEVALUE|.RESOLUTION)|NODATA_VALUES|_FillValue|CLN_")
+OUTDATED_ITEM = re.compile(
+    r"STATISTICS_|TIFFTAG_(M..SAMPLEVALUE|.RESOLUTION)|NODATA_VALUES|_FillValue|CLN_"
+)
 DISK_CURE = "Check that the disk has room."
 
 
 class Output:
     """A GeoTIFF that is being written, a window at a time, left to right and top to bottom."""
 
-    def __init__(self, draft: Path, name: str, grid: Grid, count: int, encoding: Encoding, options: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        draft: Path,
+        name: str,
+        grid: Grid,
+        count: int,
+        encoding: Encoding,
+        options: Mapping[str, str],
+    ) -> None:
         self._name, self._grid, self._encoding = name, grid, encoding
         self._planar = options["INTERLEAVE"].upper() == "BAND"
         if "SPARSE_OK" not in options:
@@ -49,7 +59,10 @@ class Output:
         with self._writing():
             self._dataset.SetMetadata(_lasting(source.dataset.GetMetadata()))
             for number, band in enumerate(bands, 1):
-                old, new = source.dataset.GetRasterBand(band.number), self._dataset.GetRasterBand(number)
+                old, new = (
+                    source.dataset.GetRasterBand(band.number),
+                    self._dataset.GetRasterBand(number),
+                )
                 new.SetDescription(old.GetDescription())
                 new.SetUnitType(old.GetUnitType())
                 if old.GetColorInterpretation() != gdal.GCI_PaletteIndex:
@@ -84,15 +97,19 @@ class Output:
             if factors := overview_factors(self._grid.width, self._grid.height):
                 self._dataset.BuildOverviews("NONE", factors)
 
-    def write(self, number: int, window: Window, values: Array, valid: Mask | None, classes: bool = False) -> None:
-        """Encode and write floats. `classes` are not averaged in the overviews."""
+    def write(
+        self, number: int, window: Window, values: Array, valid: Mask | None, classes: bool = False
+    ) -> None:
+        """Encode and write floats. `classes` are flags, which are neither averaged nor nudged."""
         with self._writing():
             band = self._dataset.GetRasterBand(number)
             overviews = [band.GetOverview(level) for level in range(band.GetOverviewCount())]
             sizes = [(level.YSize, level.XSize) for level in (band, *overviews)]
-            for overview, part in zip(overviews, reduced(values, valid, window, sizes, not classes)):
-                self._write(overview, *part)
-            self._write(band, window, values, valid)
+            for overview, part in zip(
+                overviews, reduced(values, valid, window, sizes, not classes)
+            ):
+                self._write(overview, *part, classes)
+            self._write(band, window, values, valid, classes)
             self._flush(number, window)
 
     def close(self) -> None:
@@ -102,8 +119,10 @@ class Output:
             finally:
                 self._dataset = None
 
-    def _write(self, band: gdal.Band, window: Window, values: Array, valid: Mask | None) -> None:
-        stored = np.ascontiguousarray(self._encoding.encode(values, valid))
+    def _write(
+        self, band: gdal.Band, window: Window, values: Array, valid: Mask | None, classes: bool
+    ) -> None:
+        stored = np.ascontiguousarray(self._encoding.encode(values, valid, verbatim=classes))
         band.WriteRaster(*window, stored.reshape(-1).view(np.uint8).data)
 
     def _flush(self, number: int, window: Window) -> None:
@@ -140,7 +159,9 @@ def closing(output: Output) -> Iterator[Output]:
     output.close()
 
 
-def make_cloud_optimized(draft: Path, name: str, options: Mapping[str, str], feedback: Feedback) -> None:
+def make_cloud_optimized(
+    draft: Path, name: str, options: Mapping[str, str], feedback: Feedback
+) -> None:
     """Lay a finished GeoTIFF out again, overviews first."""
     feedback.status("Making it cloud optimized")
     plain = draft.rename(draft.with_name("plain"))
@@ -157,7 +178,9 @@ def make_cloud_optimized(draft: Path, name: str, options: Mapping[str, str], fee
     try:
         with gdal_errors(OutputError, f"Cannot write {name}", DISK_CURE):
             options_list = _listed({**chosen, "RESAMPLING": "AVERAGE", "BLOCKSIZE": "256"})
-            gdal.GetDriverByName("COG").CreateCopy(str(draft), source, options=options_list, callback=go_on)
+            gdal.GetDriverByName("COG").CreateCopy(
+                str(draft), source, options=options_list, callback=go_on
+            )
     finally:
         source = None
         feedback.stop_if_cancelled()

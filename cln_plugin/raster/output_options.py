@@ -31,7 +31,14 @@ def check_target(path: Path, inputs: Iterable[Path]) -> None:
     check_writable(path, inputs)
 
 
-def check_size(path: Path, grid: Grid, source: Source, bands: Sequence[Band], encoding: Encoding, options: dict[str, str]) -> None:
+def check_size(
+    path: Path,
+    grid: Grid,
+    source: Source,
+    bands: Sequence[Band],
+    encoding: Encoding,
+    options: dict[str, str],
+) -> None:
     pixels = grid.width * grid.height * len(bands)
     if max(grid.width, grid.height) > MAX_SIDE or pixels > MAX_PIXELS:
         raise OutputError(
@@ -41,7 +48,9 @@ def check_size(path: Path, grid: Grid, source: Source, bands: Sequence[Band], en
     needed, free = pixels * encoding.dtype.itemsize, shutil.disk_usage(path.parent).free
     if needed > free and options["COMPRESS"].upper() != "NONE":
         # The output is smoother than the input, so it may pack twice as well, but hardly better.
-        sample = b"".join(np.where(valid, values, 0).tobytes() for values, valid in source.sample(bands[0]))
+        sample = b"".join(
+            np.where(valid, values, 0).tobytes() for values, valid in source.sample(bands[0])
+        )
         needed = int(needed * len(zlib.compress(sample)) / len(sample) / 2)
     if needed > free:
         raise OutputError(

@@ -49,7 +49,9 @@ def reduced(
 
 def _cells(start: int, length: int, larger: int, smaller: int) -> tuple[int, Array]:
     """The first overview pixel in a span, and where in the span each of them starts."""
-    first, end = (-((larger - 2 * edge * smaller) // (2 * larger)) for edge in (start, start + length))
+    first, end = (
+        -((larger - 2 * edge * smaller) // (2 * larger)) for edge in (start, start + length)
+    )
     starts = np.rint(np.arange(first, end) * (larger / smaller)).astype(int) - start
     return first, starts.clip(0, length - 1)
 

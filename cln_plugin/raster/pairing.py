@@ -34,7 +34,13 @@ class Pair(NamedTuple):
         if fine.whole == coarse.whole.scaled(scale):
             return self.fine.image(window.scaled(scale))
         coarse, fine = (
-            replace(grid, crs="", gcps=(), rpc={}, transform=(0, 1e3 / grid.width, 0, 0, 0, -1e3 / grid.height))
+            replace(
+                grid,
+                crs="",
+                gcps=(),
+                rpc={},
+                transform=(0, 1e3 / grid.width, 0, 0, 0, -1e3 / grid.height),
+            )
             for grid in (coarse, fine)
         )
         return self.fine.image_on(coarse.part(window, scale), fine)
@@ -77,5 +83,7 @@ def _same_shape(one: Layer, other: Layer) -> bool:
 
 def _latitudes(layer: Layer) -> tuple[float, float]:
     width, height = layer.grid.whole[2:]
-    north = layer.grid.locate([(x * width / 4, y * height / 4) for x in range(5) for y in range(5)])[:, 1]
+    north = layer.grid.locate(
+        [(x * width / 4, y * height / 4) for x in range(5) for y in range(5)]
+    )[:, 1]
     return north.min(), north.max()

@@ -63,8 +63,14 @@ def identify(source: Source, band: Band) -> Identity:
     )
     if named and named.true_resolution:
         return named
-    metadata = {key.lower(): text for domain in ("", "IMAGERY") for key, text in (stored.GetMetadata(domain) or {}).items()}
-    number = re.match(r"\d+\.?\d*", metadata.get("central_wavelength_um") or metadata.get("wavelength", ""))
+    metadata = {
+        key.lower(): text
+        for domain in ("", "IMAGERY")
+        for key, text in (stored.GetMetadata(domain) or {}).items()
+    }
+    number = re.match(
+        r"\d+\.?\d*", metadata.get("central_wavelength_um") or metadata.get("wavelength", "")
+    )
     if number:
         microns = float(number[0]) / (1000 if float(number[0]) > 100 else 1)  # else nanometres
         spectrum = next((name for end, name in SPECTRA if microns < end), "any")

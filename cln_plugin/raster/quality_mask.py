@@ -11,8 +11,8 @@ import numpy as np
 
 from ..arrays import Array, Mask
 from ..errors import InputError, OptionError
-from .grid import Grid
 from ..window import Window
+from .grid import Grid
 from .source import Pixels, Raster, Source
 from .warp import covering_window, warp
 
@@ -129,11 +129,23 @@ def _recognise(names: str, source: Source) -> str:
     if not codes.size:
         return "nonzero"
     # Landsat gives every pixel that is not fill a confidence for cloud, shadow and snow.
-    if codes.max() < 2**16 and all((codes >> bit & 3).all() for bit in (8, 10, 12)) and (codes % 2 == 0).all():
+    if (
+        codes.max() < 2**16
+        and all((codes >> bit & 3).all() for bit in (8, 10, 12))
+        and (codes % 2 == 0).all()
+    ):
         return "landsat"
-    if codes.max() < 2**13 and all((codes >> bit & 3).all() for bit in (5, 7, 9)) and (codes % 2 == 0).all():
+    if (
+        codes.max() < 2**13
+        and all((codes >> bit & 3).all() for bit in (5, 7, 9))
+        and (codes % 2 == 0).all()
+    ):
         return "landsat_c1"
-    if codes.max() <= 11 and (codes.max() > 4 or 0 not in values) and np.isin(codes, (4, 5, 6)).any():
+    if (
+        codes.max() <= 11
+        and (codes.max() > 4 or 0 not in values)
+        and np.isin(codes, (4, 5, 6)).any()
+    ):
         return "sentinel2"
     if 0 in values and codes.size <= 3 and 4 not in codes:
         return "nonzero"

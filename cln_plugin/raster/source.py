@@ -14,9 +14,9 @@ from osgeo import gdal
 
 from ..arrays import Array, Mask
 from ..errors import InputError, OptionError
+from ..window import Window
 from .gdal_errors import gdal_errors
 from .grid import Grid
-from ..window import Window
 
 # Nothing is measured in numbers this large: they are fill, declared or not.
 LARGEST_MEASUREMENT = 1e30
@@ -61,6 +61,10 @@ class Band:
     is_alpha: bool
     is_quality: bool  # flags or classes, which are carried over and not sharpened
 
+    @property
+    def is_flags(self) -> bool:
+        return self.is_alpha or self.is_quality
+
 
 class Source:
     """An open raster. One thread at a time may use it."""
@@ -80,7 +84,14 @@ class Source:
 
     @property
     def files(self) -> list[Path]:
-        return [Path(name) for name in self.dataset.GetFileList() or ()]
+        """All that it reads, through any depth of virtual rasters."""
+        names = list(self.dataset.GetFileList() or ())
+        for name in names:
+            if name.lower().endswith(".vrt") and name != self.dataset.GetDescription():
+                names += [
+                    inner for inner in _open(Raster(name)).GetFileList() if inner not in names
+                ]
+        return list(map(Path, names))
 
     def measurements(self, numbers: Sequence[int] = ()) -> list[Band]:
         """The chosen bands, or all, having checked that they hold quantities."""
@@ -96,7 +107,9 @@ class Source:
                 )
             band = self.dataset.GetRasterBand(number)
             is_carried = self.bands[number].is_quality and len(self.bands) > 1
-            if not is_carried and (band.GetColorTable() or band.GetCategoryNames() or _has_classes(band)):
+            if not is_carried and (
+                band.GetColorTable() or band.GetCategoryNames() or _has_classes(band)
+            ):
                 raise InputError(
                     f"Band {number} of {self.label} has a palette or categories, so its values are "
                     "classes, and values between them mean nothing. Resample it by nearest "
@@ -128,10 +141,14 @@ class Source:
     def sample_windows(self) -> list[Window]:
         """Small windows spread over the whole raster, always the same ones."""
         ys, xs = (
-            np.unique(np.linspace(0, max(size - SAMPLE_SIZE, 0), SAMPLE_WINDOWS).astype(int)).tolist()
+            np.unique(
+                np.linspace(0, max(size - SAMPLE_SIZE, 0), SAMPLE_WINDOWS).astype(int)
+            ).tolist()
             for size in (self.grid.height, self.grid.width)
         )
-        return [Window(x, y, SAMPLE_SIZE, SAMPLE_SIZE).clipped(self.grid.whole) for y in ys for x in xs]
+        return [
+            Window(x, y, SAMPLE_SIZE, SAMPLE_SIZE).clipped(self.grid.whole) for y in ys for x in xs
+        ]
 
     def sample(self, band: Band) -> list[Pixels]:
         return [self.read(band, window) for window in self.sample_windows()]
@@ -164,7 +181,9 @@ class Source:
             dtype,
             nodata,
             tuple(ranges),
-            has_mask=not (flags & (gdal.GMF_ALL_VALID | gdal.GMF_ALPHA) or flags == gdal.GMF_NODATA),
+            has_mask=not (
+                flags & (gdal.GMF_ALL_VALID | gdal.GMF_ALPHA) or flags == gdal.GMF_NODATA
+            ),
             is_alpha=band.GetColorInterpretation() == gdal.GCI_AlphaBand,
             is_quality=bool(
                 QUALITY_BAND.search(band.GetDescription())
@@ -175,7 +194,12 @@ class Source:
 
 def _without_secrets(text: str, last_part: bool = False) -> str:
     """QGIS names a layer after its source when it is given no name, so names are cleaned too."""
-    text = re.sub(r"\?\S*=.*|\b(password|pwd|token|secret)=('[^']*'|\S*)|[^/\s]*:[^/\s]*@", "", text, flags=re.IGNORECASE)
+    text = re.sub(
+        r"\?\S*=.*|\b(password|pwd|token|secret)=('[^']*'|\S*)|[^/\s]*:[^/\s]*@",
+        "",
+        text,
+        flags=re.IGNORECASE,
+    )
     return (re.split(r"[/\\]", text)[-1] if last_part else text).strip()
 
 

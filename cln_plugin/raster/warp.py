@@ -8,9 +8,9 @@ import numpy as np
 from osgeo import gdal
 
 from ..errors import InputError
+from ..window import Window
 from .gdal_errors import gdal_errors
 from .grid import Extent, Grid
-from ..window import Window
 from .source import Pixels
 
 EDGE_POINTS = 9

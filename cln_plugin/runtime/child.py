@@ -26,7 +26,11 @@ class Child:
 
     def __init__(self, module: str, feedback: Feedback, python: Path | None = None) -> None:
         self._is_installed = python is None
-        command = [str(python or runtime_python(module.startswith("training."))), str(ROOT / "launch.py"), module]
+        command = [
+            str(python or runtime_python(module.startswith("training."))),
+            str(ROOT / "launch.py"),
+            module,
+        ]
         self._feedback = feedback
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed on exit
         self._process = start(command, stdin=subprocess.PIPE, stderr=self._log)
@@ -71,7 +75,9 @@ class Child:
             if message.kind == "error":
                 if message.fields.get("type") == SetupError.__name__ and self._is_installed:
                     mark_broken()
-                raise ERRORS.get(str(message.fields.get("type")), ChildError)(message.fields.get("text"))
+                raise ERRORS.get(str(message.fields.get("type")), ChildError)(
+                    message.fields.get("text")
+                )
             if message.kind != "feedback":
                 return message
             for method, value in message.fields.items():

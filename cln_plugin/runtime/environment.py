@@ -29,7 +29,7 @@ _running: weakref.WeakSet[subprocess.Popen[bytes]] = weakref.WeakSet()
 class Record(NamedTuple):
     """What a finished install left. Without one, there is no runtime."""
 
-    arguments: list[str]  # that pip was given
+    pip_calls: list[list[str]]
     device: str
     training: bool
     requirements: str  # which change when the plugin is upgraded
@@ -84,7 +84,9 @@ def remove_runtime() -> None:
         (runtime_folder() / RECORD).unlink(missing_ok=True)
         shutil.rmtree(runtime_folder())
     except OSError as error:
-        raise SetupError(f"Cannot remove {runtime_folder()}: {error.strerror}. Close QGIS and delete it.") from error
+        raise SetupError(
+            f"Cannot remove {runtime_folder()}: {error.strerror}. Close QGIS and delete it."
+        ) from error
 
 
 def users_python_name() -> str:
@@ -107,12 +109,12 @@ def users_python() -> Path | None:
 def runtime_python(training: bool = False) -> Path:
     python = users_python() or python_in(runtime_folder())
     if not python.exists():
-        raise SetupError(
-            f"The runtime is not installed. Run this once: {setup_command(training)}"
-        )
+        raise SetupError(f"The runtime is not installed. Run this once: {setup_command(training)}")
     record = read_record()
     if training and not users_python_name() and record and not record.training:
-        raise SetupError(f"Training needs PyTorch, which the runtime does not have. Run this once: {setup_command(training)}")
+        raise SetupError(
+            f"Training needs PyTorch, which the runtime does not have. Run this once: {setup_command(training)}"
+        )
     return python
 
 
@@ -122,7 +124,13 @@ def setup_command(training: bool = False) -> str:
     return "cln setup" + " --training" * training
 
 
-def start(command: list[str], *, stdin: int, stderr: int | IO[bytes], extra: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
+def start(
+    command: list[str],
+    *,
+    stdin: int,
+    stderr: int | IO[bytes],
+    extra: Mapping[str, str] | None = None,
+) -> subprocess.Popen[bytes]:
     variables = {key: value for key, value in os.environ.items() if key not in QGIS_VARIABLES}
     try:
         process = subprocess.Popen(
@@ -130,7 +138,13 @@ def start(command: list[str], *, stdin: int, stderr: int | IO[bytes], extra: Map
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=stderr,
-            env={**variables, "ORT_DISABLE_TELEMETRY": "1", "PYTHONUTF8": "1", **KEEP_MEMORY, **(extra or {})},
+            env={
+                **variables,
+                "ORT_DISABLE_TELEMETRY": "1",
+                "PYTHONUTF8": "1",
+                **KEEP_MEMORY,
+                **(extra or {}),
+            },
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except OSError as error:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, cast
 
@@ -18,21 +19,37 @@ from .environment import POLL_SECONDS, python_in, start
 # pip as one file, from its makers. Debian and Ubuntu leave pip out of Python.
 PIP_ZIPAPP = "https://bootstrap.pypa.io/pip/pip.pyz"
 DOWNLOAD = "import sys, urllib.request as r; open(sys.argv[2], 'wb').write(r.urlopen(sys.argv[1], timeout=60).read())"
-# The lines of pip's that are logged, and how far the install has come at each.
-MILESTONES = {"Collecting": 0.02, "Downloading": 0.01, "Installing": 0.5, "Successfully": 1.0}
+# The lines of pip's that are logged, and what share of the rest each stands for.
+MILESTONES = {"Collecting": 0.02, "Downloading": 0.01, "Installing": 0.3, "Successfully": 0.3}
 
 
-def build_environment(folder: Path, pip_arguments: list[str], proxy: str | None, feedback: Feedback) -> None:
+def build_environment(
+    folder: Path, pip_calls: list[list[str]], proxy: str | None, feedback: Feedback
+) -> None:
     """Make a virtual environment in `folder` from QGIS's Python, which is left as it is."""
     # In the environment, not on the command line, where other users could read the password.
     variables = {name: proxy for name in ("https_proxy", "http_proxy") if proxy}
 
+    done = 0.0
+
     def run(failure: str, *command: object) -> None:
-        _run(list(map(str, command)), variables, feedback, failure)
+        nonlocal done
+        for line in _lines_of(list(map(str, command)), variables, feedback, failure):
+            if "install" in command and (share := MILESTONES.get(line.partition(" ")[0])):
+                feedback.info(line)
+                done += (0.9 - done) * share
+                feedback.progress(done)
 
     feedback.status("Creating the environment")
     base, python = _base_python(), python_in(folder)
-    run("Cannot create the runtime's environment. Check the free disk space.", base, "-m", "venv", "--without-pip", folder)
+    run(
+        "Cannot create the runtime's environment. Check the free disk space.",
+        base,
+        "-m",
+        "venv",
+        "--without-pip",
+        folder,
+    )
     pip: list[object] = [python, "-m", "pip"]
     try:
         run("", python, "-m", "ensurepip")
@@ -44,16 +61,26 @@ def build_environment(folder: Path, pip_arguments: list[str], proxy: str | None,
             *(python, "-c", DOWNLOAD, PIP_ZIPAPP, pip[1]),
         )
     feedback.status("Downloading and installing packages")
-    run(
-        "Cannot install the runtime's packages. Check the network, QGIS's proxy settings and the free "
-        "disk space. For a site with no network, see docs/installing.md.",
-        *(*pip, "install", "--no-input", "--no-user", "--disable-pip-version-check", "--only-binary=:all:"),
-        *pip_arguments,
-    )
+    for arguments in pip_calls:
+        run(
+            "Cannot install the runtime's packages. Check the network, QGIS's proxy settings and the free "
+            "disk space. For a site with no network, see docs/installing.md.",
+            *(
+                *pip,
+                "install",
+                "--no-input",
+                "--no-user",
+                "--disable-pip-version-check",
+                "--only-binary=:all:",
+            ),
+            *arguments,
+        )
 
 
 def _base_python() -> Path:
-    for candidate in platforms.base_pythons(sys.platform, Path(sys.base_prefix), sys.version_info[:2]):
+    for candidate in platforms.base_pythons(
+        sys.platform, Path(sys.base_prefix), sys.version_info[:2]
+    ):
         if Path(candidate).exists():
             return Path(candidate)
     raise SetupError(
@@ -62,7 +89,9 @@ def _base_python() -> Path:
     )
 
 
-def _run(command: list[str], variables: dict[str, str], feedback: Feedback, failure: str) -> None:
+def _lines_of(
+    command: list[str], variables: dict[str, str], feedback: Feedback, failure: str
+) -> Iterator[str]:
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     process = start(command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT, extra=variables)
 
@@ -74,7 +103,6 @@ def _run(command: list[str], variables: dict[str, str], feedback: Feedback, fail
 
     threading.Thread(target=listen, daemon=True).start()
     last: deque[str] = deque(maxlen=8)
-    done = 0.0
     try:
         while True:
             feedback.stop_if_cancelled()
@@ -85,10 +113,7 @@ def _run(command: list[str], variables: dict[str, str], feedback: Feedback, fail
             if not line:
                 break
             last.append(line.decode(errors="replace").strip())
-            if "install" in command and (share := MILESTONES.get(last[-1].partition(" ")[0])):
-                feedback.info(last[-1])
-                done += (0.9 - done) * share
-                feedback.progress(done)
+            yield last[-1]
         if process.wait():
             raise SetupError("\n".join([failure, *filter(None, last)]))
     finally:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import struct
 from dataclasses import dataclass, field
 from typing import IO, Any
@@ -51,7 +52,7 @@ def read_message(stream: IO[bytes]) -> Message:
         kind, fields, layout = json.loads(_read(stream, length).tobytes())
         arrays = {}
         for name, (dtype, shape) in layout.items():
-            items = np.prod(shape, dtype=np.float64)
+            items = math.prod(map(float, shape))
             if dtype not in ARRAY_TYPES or not 0 <= items <= MAX_ARRAY_ITEMS:
                 raise ValueError(f"an array of {dtype}, {shape}")
             size = int(items) * np.dtype(dtype).itemsize

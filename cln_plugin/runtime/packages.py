@@ -26,10 +26,10 @@ def nvidia_driver() -> int | None:
     return int(major) if major.isdigit() else None
 
 
-def pip_arguments(
+def pip_calls(
     device: str, training: bool, driver: int | None, platform: str = sys.platform
-) -> list[str]:
-    """What to ask pip for, given the user's choices and the machine's NVIDIA driver."""
+) -> list[list[str]]:
+    """What to ask `pip install` for, call by call, given the user's choices and the machine's NVIDIA driver."""
     if device == "gpu" and driver is None and platform == "linux":
         driver = CUDA_13_DRIVER  # as on a cluster's login node: the GPU is elsewhere
     cuda = device != "cpu" and driver is not None and driver >= CUDA_12_DRIVER
@@ -40,13 +40,17 @@ def pip_arguments(
         onnxruntime = "onnxruntime-directml>=1.19,<1.25"
     else:
         onnxruntime = "onnxruntime>=1.19,<1.33"  # on macOS this has CoreML
-    arguments = [onnxruntime, *_listed("inference")]
-    if training:
-        arguments += [TORCH, *_listed("training")]
-        if platform != "darwin":
-            build = "cu130" if cuda_13 else "cu126" if cuda else "cpu"
-            arguments += ["--find-links", TORCH_BUILDS.format(build)]
-    return arguments
+    packages = [onnxruntime, *_listed("inference")]
+    if not training:
+        return [packages]
+    # On its own, because pip would read PyTorch's long list of builds again for every package.
+    build = [
+        "--no-deps",
+        TORCH,
+        "--find-links",
+        TORCH_BUILDS.format("cu130" if cuda_13 else "cu126" if cuda else "cpu"),
+    ]
+    return [build] * (platform != "darwin") + [[*packages, TORCH, *_listed("training")]]
 
 
 def megabytes(training: bool, driver: int | None) -> tuple[int, int]:
@@ -57,7 +61,7 @@ def megabytes(training: bool, driver: int | None) -> tuple[int, int]:
 
 
 def requirements_digest() -> str:
-    return hashlib.sha256(repr(pip_arguments("cpu", True, None)).encode()).hexdigest()
+    return hashlib.sha256(repr(pip_calls("cpu", True, None)).encode()).hexdigest()
 
 
 def _listed(name: str) -> list[str]:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...cln_plugin.resampling import CUBIC_REACH, phase_weights
-from .base import Regimen, Network, convolution
+from .base import Network, Regimen, convolution
 
 CHANNELS = 16
 BLOCKS = 4
@@ -36,6 +36,9 @@ class Compact(Network):
         self.tail = convolution(CHANNELS, scale * scale, 3)
         nn.init.zeros_(self.tail.weight)  # untrained, it is cubic
         self.register_buffer("cubic_from_slopes", _cubic_from_slopes(scale), persistent=False)
+
+    def scale_detail(self, factor: float) -> None:
+        self.tail.weight.data *= factor
 
     def forward(self, image: Tensor) -> Tensor:
         across = functional.pad(image[..., 1:] - image[..., :-1], (0, 1, 0, 0))

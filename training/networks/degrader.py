@@ -15,7 +15,9 @@ class FreeDegrader(nn.Module):
 
         def two_layers(outputs: int) -> nn.Sequential:
             return nn.Sequential(
-                convolution(channels, channels, bias=True), nn.ReLU(), convolution(channels, outputs, bias=True)
+                convolution(channels, channels, bias=True),
+                nn.ReLU(),
+                convolution(channels, outputs, bias=True),
             )
 
         self.head = nn.Sequential(convolution(1, channels, bias=True), nn.AvgPool2d(scale))

@@ -43,10 +43,15 @@ class PaperNetwork(Network):
         super().__init__(name, scale, CHANNELS, margin=GROUPS * (BLOCKS * block_reach + 1) + 4)
         self.scene_numbers = 2 + GROUPS * BLOCKS * CHANNELS * (2 if cbam else 1)
         self.head = convolution(1, CHANNELS, bias=True)
-        self.body = _Skipped([_Skipped([_Block(cbam) for _ in range(BLOCKS)]) for _ in range(GROUPS)])
+        self.body = _Skipped(
+            [_Skipped([_Block(cbam) for _ in range(BLOCKS)]) for _ in range(GROUPS)]
+        )
         stages: list[nn.Module] = []
         for factor in (2, 2) if scale == 4 else (scale,):
-            stages += [convolution(CHANNELS, CHANNELS * factor**2, bias=True), nn.PixelShuffle(factor)]
+            stages += [
+                convolution(CHANNELS, CHANNELS * factor**2, bias=True),
+                nn.PixelShuffle(factor),
+            ]
         self.tail = nn.Sequential(*stages, convolution(CHANNELS, 1, bias=True))
 
     def forward(self, image: Tensor, scene: SceneNumbers | None = None) -> Tensor:
@@ -107,5 +112,7 @@ class _Block(nn.Module):
 
 def _two_layers(between: int, size: int) -> nn.Sequential:
     return nn.Sequential(
-        convolution(CHANNELS, between, size, bias=True), nn.ReLU(), convolution(between, CHANNELS, size, bias=True)
+        convolution(CHANNELS, between, size, bias=True),
+        nn.ReLU(),
+        convolution(between, CHANNELS, size, bias=True),
     )

@@ -54,19 +54,27 @@ class Algorithm(QgsProcessingAlgorithm):
     def icon(self) -> QIcon:
         return icon()
 
-    def add(self, parameter: QgsProcessingParameterDefinition, tooltip: str, *, advanced: bool = False) -> None:
+    def add(
+        self, parameter: QgsProcessingParameterDefinition, tooltip: str, *, advanced: bool = False
+    ) -> None:
         parameter.setHelp(tooltip)
         if advanced:
-            parameter.setFlags(parameter.flags() | QgsProcessingParameterDefinition.Flag.FlagAdvanced)
+            parameter.setFlags(
+                parameter.flags() | QgsProcessingParameterDefinition.Flag.FlagAdvanced
+            )
         self.addParameter(parameter)
 
     def add_model(self) -> None:
         self.add(
             choice(MODEL, tr("Model"), [*MODELS, *user_models.names()]),
-            tr("auto goes by each band's wavelength, unit and name. Models that you trained come last."),
+            tr(
+                "auto goes by each band's wavelength, unit and name. Models that you trained come last."
+            ),
         )
         self.add(
-            QgsProcessingParameterFile(MODEL_FILE, tr("Model file"), optional=True, extension="onnx"),
+            QgsProcessingParameterFile(
+                MODEL_FILE, tr("Model file"), optional=True, extension="onnx"
+            ),
             tr("Overrides both the model and the scale."),
         )
 
@@ -83,7 +91,10 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def model(self, parameters: Parameters, context: QgsProcessingContext) -> dict[str, Any]:
         """The options `model` and `model_file`."""
-        name, file = self.parameterAsString(parameters, MODEL, context), self.path(parameters, MODEL_FILE, context)
+        name, file = (
+            self.parameterAsString(parameters, MODEL, context),
+            self.path(parameters, MODEL_FILE, context),
+        )
         if name.endswith(".onnx"):
             return {"model_file": file or user_models.folder() / name}
         return {"model": name, "model_file": file}
@@ -95,18 +106,57 @@ class Algorithm(QgsProcessingAlgorithm):
             text = self.parameterAsFile(parameters, name, context)
         return Path(text) if text else None
 
-    def number(self, parameters: Parameters, name: str, context: QgsProcessingContext) -> float | None:
-        return self.parameterAsDouble(parameters, name, context) if is_given(parameters, name) else None
+    def number(
+        self, parameters: Parameters, name: str, context: QgsProcessingContext
+    ) -> float | None:
+        return (
+            self.parameterAsDouble(parameters, name, context)
+            if is_given(parameters, name)
+            else None
+        )
 
-    def whole_number(self, parameters: Parameters, name: str, context: QgsProcessingContext) -> int | None:
-        return self.parameterAsInt(parameters, name, context) if is_given(parameters, name) else None
+    def whole_number(
+        self, parameters: Parameters, name: str, context: QgsProcessingContext
+    ) -> int | None:
+        return (
+            self.parameterAsInt(parameters, name, context) if is_given(parameters, name) else None
+        )
 
     def raster(self, parameters: Parameters, name: str, context: QgsProcessingContext) -> Raster:
         from ..layers import raster_of
 
-        return raster_of(self.parameterAsRasterLayer(parameters, name, context), parameters.get(name))
+        return raster_of(
+            self.parameterAsRasterLayer(parameters, name, context), parameters.get(name)
+        )
 
-    def prepareAlgorithm(self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> bool:
+    def checkParameterValues(
+        self, parameters: Parameters, context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        """QGIS only says that it cannot load a raster. GDAL can say why."""
+        from ...raster.source import Raster, Source
+
+        accepted, message = super().checkParameterValues(parameters, context)
+        for definition in () if accepted else self.parameterDefinitions():
+            given = (
+                parameters.get(definition.name())
+                if definition.type() in ("raster", "multilayer")
+                else None
+            )
+            for each in given if isinstance(given, list) else [given]:
+                if (
+                    each
+                    and isinstance(each, str)
+                    and not definition.checkValueIsAcceptable(each, context)
+                ):
+                    try:
+                        Source(Raster(each))
+                    except ClnError as error:
+                        return False, str(error)
+        return accepted, message
+
+    def prepareAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> bool:
         self._refusal: ClnError | None = None
         self.results: dict[str, Any] = {}
         try:
@@ -117,7 +167,9 @@ class Algorithm(QgsProcessingAlgorithm):
             self._refusal = error  # raised here, QGIS would show it with a traceback
         return True
 
-    def processAlgorithm(self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+    def processAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> dict[str, Any]:
         try:
             if self._refusal:
                 raise self._refusal

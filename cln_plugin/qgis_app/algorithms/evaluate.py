@@ -48,15 +48,21 @@ class EvaluateAlgorithm(Algorithm):
         )
 
     def initAlgorithm(self, config: object = None) -> None:
-        self.add(QgsProcessingParameterRasterLayer(INPUT, tr("Raster")), tr("The coarse raster, not a result."))
+        self.add(
+            QgsProcessingParameterRasterLayer(INPUT, tr("Raster")),
+            tr("The coarse raster, not a result."),
+        )
         self.add(
             QgsProcessingParameterRasterLayer(REFERENCE, tr("Finer reference"), optional=True),
             tr("The same ground and band from a finer sensor, in any CRS and units."),
         )
-        self.add(integer(SCALE, tr("Scale"), DEFAULT_SCALE, min(SCALES), max(SCALES)), tr("Of the model to score."))
+        self.add(
+            integer(SCALE, tr("Scale"), DEFAULT_SCALE, min(SCALES), max(SCALES)),
+            tr("Of the model to score."),
+        )
         self.add_model()
         self.add(
-            QgsProcessingParameterBand(BAND, tr("Band"), 1, INPUT),
+            QgsProcessingParameterBand(BAND, tr("Band"), 1, INPUT, optional=True),
             tr("Of the reference too, if that has more than one."),
             advanced=True,
         )
@@ -75,9 +81,11 @@ class EvaluateAlgorithm(Algorithm):
         options = EvaluateOptions(
             input=self.raster(parameters, INPUT, context),
             report=self.path(parameters, REPORT, context),
-            reference=self.raster(parameters, REFERENCE, context) if is_given(parameters, REFERENCE) else None,
+            reference=self.raster(parameters, REFERENCE, context)
+            if is_given(parameters, REFERENCE)
+            else None,
             scale=self.parameterAsInt(parameters, SCALE, context),
-            band=self.parameterAsInt(parameters, BAND, context),
+            band=self.whole_number(parameters, BAND, context) or 1,
             device=self.parameterAsString(parameters, DEVICE, context),
             zero_is_fill=self.parameterAsBoolean(parameters, ZERO_IS_FILL, context),
             **self.model(parameters, context),

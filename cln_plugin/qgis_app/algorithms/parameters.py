@@ -19,16 +19,24 @@ Parameters = dict[str, Any]
 
 def choice(name: str, description: str, options: Sequence[str]) -> QgsProcessingParameterEnum:
     """A choice that scripts give by name. The first is the default."""
-    return QgsProcessingParameterEnum(name, description, list(options), defaultValue=options[0], usesStaticStrings=True)
+    return QgsProcessingParameterEnum(
+        name, description, list(options), defaultValue=options[0], usesStaticStrings=True
+    )
 
 
-def integer(name: str, description: str, default: int | None, least: int, most: int = 2**31 - 1) -> QgsProcessingParameterNumber:
+def integer(
+    name: str, description: str, default: int | None, least: int, most: int = 2**31 - 1
+) -> QgsProcessingParameterNumber:
     """A whole number, which is optional if it has no default."""
     kind = QgsProcessingParameterNumber.Type.Integer
-    return QgsProcessingParameterNumber(name, description, kind, default, default is None, least, most)
+    return QgsProcessingParameterNumber(
+        name, description, kind, default, default is None, least, most
+    )
 
 
-def decimal(name: str, description: str, default: float | None = None, least: float | None = None) -> QgsProcessingParameterNumber:
+def decimal(
+    name: str, description: str, default: float | None = None, least: float | None = None
+) -> QgsProcessingParameterNumber:
     kind = QgsProcessingParameterNumber.Type.Double
     parameter = QgsProcessingParameterNumber(name, description, kind, default, default is None)
     if least is not None:
@@ -39,7 +47,9 @@ def decimal(name: str, description: str, default: float | None = None, least: fl
 
 def report(name: str) -> QgsProcessingParameterFileDestination:
     """This filter is what makes QGIS show the file in its results viewer."""
-    return QgsProcessingParameterFileDestination(name, tr("Report"), "HTML files (*.html)", optional=True)
+    return QgsProcessingParameterFileDestination(
+        name, tr("Report"), "HTML files (*.html)", optional=True
+    )
 
 
 def is_given(parameters: Parameters, name: str) -> bool:

@@ -32,7 +32,9 @@ class SetupAlgorithm(Algorithm):
 
     def initAlgorithm(self, config: object = None) -> None:
         self.add(
-            QgsProcessingParameterBoolean(TRAINING, tr("Also install PyTorch, for training"), False),
+            QgsProcessingParameterBoolean(
+                TRAINING, tr("Also install PyTorch, for training"), False
+            ),
             tr("Super-resolving and evaluating do not need it."),
         )
         self.add(

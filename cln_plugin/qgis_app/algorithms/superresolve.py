@@ -49,7 +49,9 @@ class SuperResolveAlgorithm(Algorithm):
         return tr("Super-resolve raster")
 
     def tags(self) -> list[str]:
-        return tr("super-resolution,upsample,downscale,resample,sharpen,thermal,infrared").split(",")
+        return tr("super-resolution,upsample,downscale,resample,sharpen,thermal,infrared").split(
+            ","
+        )
 
     def shortHelpString(self) -> str:
         return tr(
@@ -73,7 +75,11 @@ class SuperResolveAlgorithm(Algorithm):
         self.add_model()
         self.add(
             QgsProcessingParameterBand(
-                BANDS, tr("Bands"), parentLayerParameterName=INPUT, optional=True, allowMultiple=True
+                BANDS,
+                tr("Bands"),
+                parentLayerParameterName=INPUT,
+                optional=True,
+                allowMultiple=True,
             ),
             tr("All of them, if none is chosen."),
         )
@@ -88,8 +94,12 @@ class SuperResolveAlgorithm(Algorithm):
         self._add_advanced()
         self.addParameter(QgsProcessingParameterRasterDestination(OUTPUT, tr("Super-resolved")))
         self.add(
-            QgsProcessingParameterRasterDestination(LOOP_ERROR, tr("Loop error"), optional=True, createByDefault=False),
-            tr("The result, degraded again, less the input. Where it is large, trust the result less."),
+            QgsProcessingParameterRasterDestination(
+                LOOP_ERROR, tr("Loop error"), optional=True, createByDefault=False
+            ),
+            tr(
+                "The result, degraded again, less the input. Where it is large, trust the result less."
+            ),
         )
 
     def _add_advanced(self) -> None:
@@ -100,30 +110,46 @@ class SuperResolveAlgorithm(Algorithm):
             ),
             (
                 choice(DATA_TYPE, tr("Output data type"), choices.DATA_TYPES),
-                tr("auto keeps the input's, but gives float32 for 8-bit data, whose steps hide the detail."),
+                tr(
+                    "auto keeps the input's, but gives float32 for 8-bit data, whose steps hide the detail."
+                ),
             ),
             (
                 decimal(TRUE_RESOLUTION, tr("True resolution (m)"), least=0),
-                tr("If the sensor is coarser than the grid. Landsat's thermal bands are known by name."),
+                tr(
+                    "If the sensor is coarser than the grid. Landsat's thermal bands are known by name."
+                ),
             ),
             (
-                QgsProcessingParameterBoolean(KEEP_MEANS, tr("Keep each input pixel's mean"), False),
+                QgsProcessingParameterBoolean(
+                    KEEP_MEANS, tr("Keep each input pixel's mean"), False
+                ),
                 tr("Each block of output pixels averages exactly to its input pixel, for budgets."),
             ),
             (
                 decimal(NODATA, tr("Nodata value")),
-                tr("A further value that marks missing pixels. It becomes the output's nodata value."),
+                tr(
+                    "A further value that marks missing pixels. It becomes the output's nodata value."
+                ),
             ),
             (
                 choice(LAYOUT, tr("File layout"), choices.LAYOUTS),
                 tr("cog is a Cloud Optimized GeoTIFF, which takes a second pass."),
             ),
             (
-                QgsProcessingParameterString(CREATION_OPTIONS, tr("GeoTIFF creation options"), optional=True),
+                QgsProcessingParameterString(
+                    CREATION_OPTIONS, tr("GeoTIFF creation options"), optional=True
+                ),
                 tr("For example COMPRESS=ZSTD|ZSTD_LEVEL=3. The default is tiled DEFLATE."),
             ),
             (
-                integer(TILE_SIZE, tr("Tile size"), choices.TILE_SIZE, choices.MIN_TILE_SIZE, choices.MAX_TILE_SIZE),
+                integer(
+                    TILE_SIZE,
+                    tr("Tile size"),
+                    choices.TILE_SIZE,
+                    choices.MIN_TILE_SIZE,
+                    choices.MAX_TILE_SIZE,
+                ),
                 tr("In input pixels. It changes speed and memory, and not the result."),
             ),
         ):
@@ -140,7 +166,10 @@ class SuperResolveAlgorithm(Algorithm):
         layer = self.parameterAsRasterLayer(parameters, INPUT, context)
         box = self.parameterAsExtent(parameters, EXTENT, context, layer.crs())
         extent = Extent(box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum())
-        outputs = {name: self.parameterAsOutputLayer(parameters, name, context) for name in (OUTPUT, LOOP_ERROR)}
+        outputs = {
+            name: self.parameterAsOutputLayer(parameters, name, context)
+            for name in (OUTPUT, LOOP_ERROR)
+        }
         options = SuperResolveOptions(
             input=raster,
             output=Path(outputs[OUTPUT]),
@@ -169,7 +198,9 @@ class SuperResolveAlgorithm(Algorithm):
 
         return run
 
-    def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> dict[str, Any]:
         from ..result_layer import load_like_source
 
         if self.results:

@@ -60,23 +60,45 @@ class TrainAlgorithm(TrainingDataAlgorithm):
 
     def initAlgorithm(self, config: object = None) -> None:
         self.add_data()
-        self.add(decimal(MINUTES, tr("Minutes"), DEFAULT_MINUTES, least=0), tr("For the whole run."))
+        self.add(
+            decimal(MINUTES, tr("Minutes"), DEFAULT_MINUTES, least=0), tr("For the whole run.")
+        )
         self.add(
             QgsProcessingParameterBoolean(RESUME, tr("Resume an unfinished run"), False),
             tr("Give the same layers, settings and output as before."),
         )
         for parameter, tooltip in (
-            (choice(START_FROM, tr("Start from"), STARTS), tr("The nearest bundled model, or random weights.")),
-            (choice(NETWORK, tr("Network"), NETWORKS), tr("The paper's are 100 times larger, and need a GPU.")),
-            (choice(DEGRADATION, tr("Degradation"), DEGRADATIONS), tr("auto fits your sensor. paper is the method as published.")),
-            (choice(LOOP, tr("Loop"), LOOPS), tr("auto takes the one that suits the data and the degradation.")),
-            (decimal(MTF, tr("Sensor's MTF at Nyquist"), least=0), tr("Such as 0.3, if you know it. Otherwise it is fitted.")),
-            (integer(STEPS, tr("Steps"), None, 1), tr("Stop after this many. With the same seed, a CPU run repeats exactly.")),
+            (
+                choice(START_FROM, tr("Start from"), STARTS),
+                tr("The nearest bundled model, or random weights."),
+            ),
+            (
+                choice(NETWORK, tr("Network"), NETWORKS),
+                tr("The paper's are 100 times larger, and need a GPU."),
+            ),
+            (
+                choice(DEGRADATION, tr("Degradation"), DEGRADATIONS),
+                tr("auto fits your sensor. paper is the method as published."),
+            ),
+            (
+                choice(LOOP, tr("Loop"), LOOPS),
+                tr("auto takes the one that suits the data and the degradation."),
+            ),
+            (
+                decimal(MTF, tr("Sensor's MTF at Nyquist"), least=0),
+                tr("Such as 0.3, if you know it. Otherwise it is fitted."),
+            ),
+            (
+                integer(STEPS, tr("Steps"), None, 1),
+                tr("Stop after this many. With the same seed, a CPU run repeats exactly."),
+            ),
             (integer(SEED, tr("Seed"), 0, 0), tr("Of the random numbers.")),
         ):
             self.add(parameter, tooltip, advanced=True)
         self.add_device()
-        self.addParameter(QgsProcessingParameterFileDestination(OUTPUT, tr("Model"), "ONNX models (*.onnx)"))
+        self.addParameter(
+            QgsProcessingParameterFileDestination(OUTPUT, tr("Model"), "ONNX models (*.onnx)")
+        )
         self.addParameter(report(REPORT))
         self.addOutput(QgsProcessingOutputNumber(GAIN_DB, tr("Validated gain over cubic (dB)")))
 
@@ -90,10 +112,16 @@ class TrainAlgorithm(TrainingDataAlgorithm):
         if Path(QgsProcessingUtils.tempFolder()) in output.parents:
             # A temporary output has a new path each time, and is gone after a crash.
             layers = repr([raster.uri for raster in (*data.low_res, *data.high_res)])
-            checkpoint = home() / "checkpoints" / f"{hashlib.sha256(layers.encode()).hexdigest()[:16]}.checkpoint"
+            checkpoint = (
+                home()
+                / "checkpoints"
+                / f"{hashlib.sha256(layers.encode()).hexdigest()[:16]}.checkpoint"
+            )
             name = Path(data.low_res[0].label).stem
         settings = self._settings(parameters, context)
-        options = TrainOptions(data, output, self.path(parameters, REPORT, context), settings, checkpoint, name)
+        options = TrainOptions(
+            data, output, self.path(parameters, REPORT, context), settings, checkpoint, name
+        )
         models_folder = user_models.folder() if first_use.in_desktop() else None
 
         def run(feedback: Feedback) -> dict[str, Any]:

@@ -34,14 +34,22 @@ class TrainingDataAlgorithm(Algorithm):
             tr("From the sensor that you want to make finer. More scenes give a better model."),
         )
         self.add(
-            QgsProcessingParameterMultipleLayers(HIGH_RES, tr("Fine rasters"), rasters, optional=True),
-            tr("The same band from a finer sensor, in any CRS and units. Best on the same ground and date."),
+            QgsProcessingParameterMultipleLayers(
+                HIGH_RES, tr("Fine rasters"), rasters, optional=True
+            ),
+            tr(
+                "The same band from a finer sensor, in any CRS and units. Best on the same ground and date."
+            ),
         )
         self.add(
             integer(SCALE, tr("Scale"), None, min(SCALES), max(SCALES)),
             tr("If not set, it comes from the pixel sizes, or is 3."),
         )
-        self.add(integer(BAND, tr("Band"), 1, 1), tr("Of each raster that has more than one."), advanced=True)
+        self.add(
+            integer(BAND, tr("Band"), 1, 1),
+            tr("Of each raster that has more than one."),
+            advanced=True,
+        )
         self.add(
             choice(DATA, tr("Data situation"), SITUATIONS),
             tr("auto: paired if fine rasters overlap coarse ones, unpaired if they do not."),
@@ -61,7 +69,9 @@ class TrainingDataAlgorithm(Algorithm):
             zero_is_fill=self.parameterAsBoolean(parameters, ZERO_IS_FILL, context),
         )
 
-    def _rasters(self, parameters: Parameters, name: str, context: QgsProcessingContext) -> list[Raster]:
+    def _rasters(
+        self, parameters: Parameters, name: str, context: QgsProcessingContext
+    ) -> list[Raster]:
         from ..layers import raster_of
 
         if not is_given(parameters, name):

@@ -1,0 +1,40 @@
+"""Inference with no I/O, in a plain ONNX Runtime loop. Prints input megapixels a second, as JSON."""
+
+from __future__ import annotations
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from ..cln_plugin.bundled import bundled_model
+from ..cln_plugin.choices import TILE_SIZE
+from ..cln_plugin.inference import devices
+from ..cln_plugin.inference.model_file import ModelFile, read_model
+from ..training.export import export
+from ..training.networks import build_network
+
+
+def speed(model: ModelFile, margin: int, tiles: int, at_once: int) -> float:
+    session = devices.open_on_cpu(model, devices.cpu_cores() // at_once)
+    feed = {
+        "coarse": np.random.default_rng(0).random((1, 1, *[TILE_SIZE + 2 * margin] * 2), np.float32)
+    }
+    with ThreadPoolExecutor(at_once) as threads:
+        list(threads.map(lambda _: session.run(None, feed)[0].size, range(at_once)))
+        started = time.perf_counter()
+        list(threads.map(lambda _: session.run(None, feed)[0].size, range(tiles)))
+    return tiles * TILE_SIZE**2 / 1e6 / (time.perf_counter() - started)
+
+
+if __name__ == "__main__":
+    ours = speed(
+        read_model(bundled_model("general", 3)),
+        build_network("compact", 3).margin,
+        300,
+        devices.cpu_cores(),
+    )
+    # With no margin, which flatters it.
+    paper = speed(ModelFile("paper", export(build_network("paper_ca", 3), "paper"), True), 0, 4, 1)
+    print(json.dumps({"ours": ours, "paper": paper}))

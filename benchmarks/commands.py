@@ -1,0 +1,64 @@
+"""Running qgis_process, and measuring what a command costs. Linux only."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_mib: float  # of the largest single process
+
+
+def qgis_command(algorithm: object, **parameters: object) -> list[str]:
+    """A list gives its parameter several times."""
+    pairs = [
+        f"{name}={each}"
+        for name, value in parameters.items()
+        for each in (value if isinstance(value, list) else [value])
+    ]
+    return [
+        os.environ.get("QGIS_PROCESS", "qgis_process"),
+        "run",
+        str(algorithm),
+        "--json",
+        "--",
+        *pairs,
+    ]
+
+
+def measure(command: Sequence[object]) -> Cost:
+    with tempfile.TemporaryFile("w+") as log:
+        started, peak = time.perf_counter(), 0
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+        # The kernel's own total would count this process too, from before the exec.
+        while process.poll() is None:
+            peak = max([peak, *map(_peak_kib, [process.pid, *descendants(process.pid)])])
+            time.sleep(0.02)
+        seconds = time.perf_counter() - started
+        if process.returncode:
+            log.seek(0)
+            raise SystemExit(f"{command[:3]} failed:\n{log.read()[-2000:]}")
+    return Cost(seconds, peak / 1024)
+
+
+def descendants(pid: int) -> list[int]:
+    found = []
+    with suppress(OSError):  # it has just ended
+        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in map(int, listing.read_text().split()):
+                found += [child, *descendants(child)]
+    return found
+
+
+def _peak_kib(pid: int) -> int:
+    with suppress(OSError, IndexError):
+        return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+    return 0

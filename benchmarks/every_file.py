@@ -1,0 +1,108 @@
+"""Super-resolve every raster of a corpus through qgis_process, and check each outcome.
+
+python launch.py benchmarks.every_file CORPUS
+"""
+
+from __future__ import annotations
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from osgeo import gdal
+
+from ..cln_plugin.arrays import Array, enlarge
+from ..cln_plugin.resampling import block_means
+from .commands import qgis_command
+
+# What each refusal must name.
+REFUSED = {
+    "palette.tif": "palette",
+    "int8.tif": "palette",
+    "envi_class.envi": "categories",
+    "complex.tif": "complex",
+    "subdatasets.nc": "container",
+}
+
+
+def check_file(path: Path, output: Path, done: subprocess.CompletedProcess[str]) -> list[str]:
+    """What is wrong with the outcome, judged by GDAL alone."""
+    said = done.stdout + done.stderr
+    if path.name in REFUSED:
+        right = done.returncode and REFUSED[path.name] in said and "Traceback" not in said
+        return (
+            [] if right and not output.exists() else [f"not refused as it should be: {said[-400:]}"]
+        )
+    if done.returncode:
+        return [said[-400:]]
+    source, result = gdal.Open(str(path)), gdal.Open(str(output))
+    if (result.RasterXSize, result.RasterYSize, result.RasterCount) != (
+        3 * source.RasterXSize,
+        3 * source.RasterYSize,
+        source.RasterCount,
+    ):
+        return ["wrong size"]
+    corners = [(0, 0), (source.RasterXSize, source.RasterYSize)]
+    checks = {}
+    if (
+        source.GetGeoTransform(can_return_null=True)
+        or source.GetGCPCount()
+        or source.GetMetadata("RPC")
+    ):
+        ground = gdal.Transformer(
+            source, None, ["RPC_PIXEL_ERROR_THRESHOLD=0.0001"]
+        ).TransformPoints(0, corners)[0]
+        found = np.array(gdal.Transformer(result, None, []).TransformPoints(1, ground)[0])[:, :2]
+        checks["bounds"] = np.allclose(found, 3 * np.array(corners), atol=0.01)
+    for number in range(1, source.RasterCount + 1):
+        old, new = source.GetRasterBand(number), result.GetRasterBand(number)
+        before, after = _values(old), _values(new)
+        valid = np.isfinite(before)
+        checks[f"band {number}'s holes"] = np.array_equal(enlarge(valid, 3), np.isfinite(after))
+        checks[f"band {number}'s scale"] = (old.GetScale() or 1, old.GetOffset() or 0) == (
+            new.GetScale() or 1,
+            new.GetOffset() or 0,
+        )
+        change, spread = (block_means(after, 3) - before)[valid], before[valid].std()
+        checks[f"band {number}'s values"] = (
+            abs(change.mean()) <= 0.02 * spread and change.std() <= 0.5 * spread
+        )
+    return [name for name, passed in checks.items() if not passed]
+
+
+def _values(band: gdal.Band) -> Array:
+    is_alpha = band.GetColorInterpretation() == gdal.GCI_AlphaBand
+    return np.where(
+        is_alpha | (band.GetMaskBand().ReadAsArray() > 0), band.ReadAsArray().astype(float), np.nan
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    corpus = parser.parse_args().corpus
+    gdal.UseExceptions()
+    gdal.PushErrorHandler("CPLQuietErrorHandler")
+    paths = sorted(corpus.glob("scenes/*/*/*.tif")) + sorted(
+        p for p in corpus.glob("odd/*") if p.suffix not in (".tsv", ".hdr", ".xml")
+    )
+    wrong = 0
+    for path in paths:
+        with tempfile.TemporaryDirectory() as folder:
+            output = Path(folder, "out.tif")
+            command = qgis_command("cln:superresolve", INPUT=path, OUTPUT=output)
+            faults = check_file(
+                path, output, subprocess.run(command, capture_output=True, text=True)
+            )
+        if faults:
+            wrong += 1
+            print(path.relative_to(corpus), faults, flush=True)
+    print(f"{len(paths) - wrong} of {len(paths)} files gave a right result or a right refusal.")
+    sys.exit(bool(wrong))
+
+
+if __name__ == "__main__":
+    main()

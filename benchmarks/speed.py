@@ -1,0 +1,227 @@
+"""Time the jobs beside gdalwarp, in one run. `make bench` runs this; use a quiet machine.
+
+python launch.py benchmarks.speed [CASE ...]
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from osgeo import gdal
+
+from .. import api
+from ..cln_plugin.about import ROOT
+from ..cln_plugin.raster.encoding import Encoding
+from ..cln_plugin.raster.output_options import creation_options
+from ..cln_plugin.runtime.environment import runtime_python
+from .commands import Cost, measure, qgis_command
+from .scores import print_table
+from .speed_inputs import BAND, make_input
+
+RASTERS = ("chip", "band", "stack", "thermal", "half_nodata", "strips", "jpeg2000")
+CLN = [sys.executable, ROOT / "launch.py", "cln_plugin.command"]
+LOAD_PLUGIN = """
+import sys, time
+from qgis.core import QgsApplication
+application = QgsApplication([], False)
+application.initQgis()
+import qgis.utils, runpy
+started = time.perf_counter()
+runpy.run_path(sys.argv[1])["load_package"]()
+plugin = sys.modules["cln_superres"].classFactory(None)
+plugin.initProcessing()
+print(time.perf_counter() - started)
+plugin.unload()
+"""
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def our_options(source: Path) -> list[str]:
+    dataset = gdal.Open(str(source))
+    dtype = dataset.GetRasterBand(1).ReadAsArray(0, 0, 1, 1).dtype
+    return [
+        f"{key}={value}" for key, value in creation_options(Encoding(np.dtype(dtype), None)).items()
+    ]
+
+
+def gdalwarp(source: Path, output: Path) -> Cost:
+    """With the same compression, and all the threads that it can use."""
+    options = [word for option in our_options(source) for word in ("-co", option)]
+    threads = ["-multi", "-wo", "NUM_THREADS=ALL_CPUS"]
+    return measure(
+        [
+            "gdalwarp",
+            "-q",
+            "-overwrite",
+            "-r",
+            "cubic",
+            "-tr",
+            10,
+            10,
+            *threads,
+            *options,
+            source,
+            output,
+        ]
+    )
+
+
+def raster_row(case: str, folder: Path) -> list[str]:
+    source, output = make_input(case, folder), folder / "output.tif"
+    theirs = gdalwarp(source, output)
+    output.unlink()
+    through_qgis = measure(
+        qgis_command("cln:superresolve", INPUT=source, OUTPUT=output, DEVICE="cpu")
+    )
+    output.unlink()
+    direct = seconds(
+        lambda: api.superresolve(api.SuperResolveOptions(source, output, device="cpu"))
+    )  # type: ignore[arg-type]
+    if case == "band":
+        limits(output, through_qgis.seconds, direct)
+    times = (f"{each:.2f}" for each in (theirs.seconds, through_qgis.seconds, direct))
+    return [
+        case,
+        *times,
+        f"{through_qgis.seconds / theirs.seconds:.2f}",
+        f"{through_qgis.peak_mib:.0f}",
+    ]
+
+
+def limits(result: Path, through_qgis: float, direct: float) -> None:
+    printed = subprocess.run(
+        [runtime_python(), ROOT / "launch.py", "benchmarks.bare_loop"],
+        capture_output=True,
+        check=True,
+    )
+    inference, paper = (
+        BAND[0] * BAND[1] / 1e6 / speed for speed in json.loads(printed.stdout).values()
+    )
+    in_memory = gdal.Translate("", str(result), format="MEM")
+    compression = seconds(
+        lambda: (
+            gdal.GetDriverByName("GTiff")
+            .CreateCopy(str(result.with_name("bare.tif")), in_memory, options=our_options(result))
+            .FlushCache()
+        )
+    )
+    bare = inference + compression
+    print(
+        f"The band: bare inference takes {inference:.1f} s and bare compression {compression:.1f} s."
+    )
+    print(
+        f"Over their sum, Python takes {direct / bare - 1:+.0%} and qgis_process {through_qgis / bare - 1:+.0%}."
+    )
+    print(
+        f"The paper's network would take {paper:.0f} s, which is {paper / through_qgis:.0f} times as long.",
+        flush=True,
+    )
+
+
+def ten_bands(folder: Path) -> None:
+    source = make_input("ten_bands", folder)
+    cost = measure(
+        qgis_command("cln:superresolve", INPUT=source, OUTPUT=folder / "output.tif", DEVICE="cpu")
+    )
+    print(f"Ten times the band's pixels: {cost.seconds:.0f} s, {cost.peak_mib:.0f} MiB.")
+
+
+def batch(folder: Path) -> None:
+    source = make_input("chip", folder)
+    options = [
+        api.SuperResolveOptions(source, folder / f"{n}.tif", device="cpu") for n in range(100)
+    ]  # type: ignore[arg-type]
+    times = [seconds(lambda each=each: api.superresolve(each)) for each in options]  # type: ignore[misc]
+    theirs = sum(gdalwarp(source, each.output).seconds for each in options)
+    print(
+        f"100 chips in one process: {sum(times):.1f} s, the first in {times[0]:.2f} s; gdalwarp takes {theirs:.1f} s."
+    )
+
+
+def loading(_: Path) -> None:
+    command = [sys.executable, "-c", LOAD_PLUGIN, ROOT / "launch.py"]
+    variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    times = [
+        float(subprocess.run(command, capture_output=True, env=variables).stdout) for _ in range(5)
+    ]  # type: ignore[arg-type]
+    print(f"Loading the plugin: {1000 * statistics.median(times):.0f} ms.")
+
+
+def evaluating(folder: Path) -> None:
+    for case in ("chip", "band"):
+        source = make_input(case, folder)
+        cost = measure(qgis_command("cln:evaluate", INPUT=source, REPORT=folder / "report.html"))
+        direct = (
+            measure([*CLN, "evaluate", source, "--report", folder / "report.html"])
+            if case == "chip"
+            else None
+        )
+        also = f"; {direct.seconds:.1f} s without QGIS" if direct else ""
+        print(
+            f"Evaluating the {case}: {cost.seconds:.1f} s, {cost.peak_mib:.0f} MiB{also}.",
+            flush=True,
+        )
+
+
+def training(folder: Path) -> None:
+    make_input("ten_bands", folder)
+    bands, model = sorted(folder.glob("copy*.vrt")), folder / "model.onnx"
+    # A number of steps makes it hold the most data that it ever will.
+    cost = measure(qgis_command("cln:train", LOW_RES=bands, STEPS=100, OUTPUT=model))
+    print(f"Training 100 steps on ten whole bands: {cost.seconds:.0f} s, {cost.peak_mib:.0f} MiB.")
+    cost = measure(
+        [*CLN, "train", model, "--low-res", make_input("chip", folder), "--minutes", 0.5]
+    )
+    print(
+        f"Training on the chip for 30 s, without QGIS: {cost.seconds:.1f} s, {cost.peak_mib:.0f} MiB.",
+        flush=True,
+    )
+
+
+OTHERS = {case.__name__: case for case in (batch, loading, evaluating, training, ten_bands)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help=", ".join([*RASTERS, *OTHERS]))
+    cases = parser.parse_args().cases or [*RASTERS, *OTHERS]
+    gdal.UseExceptions()
+    processor = Path("/proc/cpuinfo").read_text()
+    name = processor.split("model name")[1].split("\n")[0].strip("\t: ")
+    vectors = "AVX-512" if "avx512f" in processor else "no AVX-512"
+    print(
+        f"{name}, {len(os.sched_getaffinity(0))} cores, {vectors}; GDAL {gdal.__version__}",
+        flush=True,
+    )
+    rows = []
+    for case in cases:
+        with tempfile.TemporaryDirectory() as folder:
+            if case in RASTERS:
+                rows.append(raster_row(case, Path(folder)))
+            else:
+                OTHERS[case](Path(folder))
+    if rows:
+        print_table(
+            "Super-resolve at ×3, in seconds",
+            ["Input", "gdalwarp", "qgis_process", "Python", "qgis_process ÷ gdalwarp", "Peak MiB"],
+            rows,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,17 @@
+import os
+import runpy
+from pathlib import Path
+
+from hypothesis import HealthCheck, settings
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+runpy.run_path(str(Path(__file__).parent.parent / "launch.py"))["load_package"]()
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")

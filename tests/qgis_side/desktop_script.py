@@ -1,0 +1,269 @@
+"""Runs inside the desktop program, as a new user would. `test_desktop.py` starts it.
+
+Each step yields what it waits for, so that the event loop goes on turning.
+"""
+
+import json
+import os
+import time
+import traceback
+from pathlib import Path
+
+import pyplugin_installer
+import qgis.utils
+from qgis.core import QgsApplication, QgsProject, QgsRasterLayer, QgsRasterRange, QgsSettings
+from qgis.gui import QgsProcessingAlgorithmDialogBase
+from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtWidgets import QApplication, QMessageBox, QTextEdit, QWidget
+
+iface, project = qgis.utils.iface, QgsProject.instance()
+FOLDER = Path(os.environ["DESKTOP_FOLDER"])
+seen = {"questions": []}
+
+
+def photograph(name, widget):
+    widget.grab().save(str(FOLDER / f"{name}.png"))
+
+
+def answer_questions():
+    box = QApplication.activeModalWidget()
+    if isinstance(box, QMessageBox):
+        seen["questions"].append(box.text())
+        photograph(f"question{len(seen['questions'])}", box)
+        (box.button(QMessageBox.StandardButton.Yes) or box.buttons()[0]).click()
+
+
+def right_click(layer):
+    iface.layerTreeView().setCurrentLayer(layer)
+    menu = iface.layerTreeView().menuProvider().createContextMenu()
+    photograph(f"menu {layer.name()}", menu)
+    return {
+        action.text(): action
+        for action in menu.actions()
+        if "esolve" in action.text() or "closed-loop" in action.text()
+    }
+
+
+def open_dialog():
+    (dialog,) = (
+        w
+        for w in QApplication.topLevelWidgets()
+        if isinstance(w, QgsProcessingAlgorithmDialogBase) and w.isVisible()
+    )
+    return dialog
+
+
+def log_of(dialog):
+    return dialog.findChild(QTextEdit, "txtLog").toPlainText()
+
+
+def pause(seconds):
+    end = time.monotonic() + seconds
+    return lambda: time.monotonic() > end
+
+
+def superresolving():
+    pyplugin_installer.instance().installFromZipFile(os.environ["DESKTOP_ZIP"])
+    source = iface.addRasterLayer(str(FOLDER / "sample.tif"), "Olinda")
+    source.renderer().setRedBand(3)
+    source.renderer().setOpacity(0.9)
+    source.dataProvider().setUserNoDataValue(1, [QgsRasterRange(9, 12)])
+    web = project.addMapLayer(
+        QgsRasterLayer(f"type=xyz&url={FOLDER.as_uri()}/{{z}}/{{x}}/{{y}}.png", "web", "wms")
+    )
+    classes = iface.addRasterLayer(str(FOLDER / "classes.tif"), "classes")
+    seen["menus"] = [list(right_click(layer)) for layer in (source, web, classes)]
+    project.layerTreeRoot().findLayer(classes.id()).setItemVisibilityChecked(False)
+    try:
+        import processing
+
+        processing.run("cln:prepare", {"LOW_RES": [web], "OUTPUT": "TEMPORARY_OUTPUT"})
+    except Exception as error:
+        seen["web_refusal"] = str(error)
+
+    right_click(source)["Super-resolve…"].trigger()
+    yield pause(0.5)
+    dialog = open_dialog()
+    photograph("superresolve", dialog)
+    dialog.runButton().click()
+    yield lambda: project.mapLayersByName("Olinda super-resolved") or "failed" in log_of(dialog)
+    yield pause(1)
+    seen["log"] = log_of(dialog)
+    photograph("superresolve log", dialog)
+    dialog.close()
+    (result,) = project.mapLayersByName("Olinda super-resolved")
+    seen["order"] = [node.name() for node in project.layerTreeRoot().findLayers()]
+    seen["styles"] = [
+        [
+            layer.renderer().redBand(),
+            layer.renderer().opacity(),
+            layer.renderer().greenContrastEnhancement().maximumValue(),
+        ]
+        for layer in (source, result)
+    ]
+    seen["result"] = result.source()
+    seen["nodata"] = result.dataProvider().sourceHasNoDataValue(1)
+    seen["history"] = "cln:superresolve" in "".join(
+        path.read_bytes().decode(errors="ignore")
+        for pattern in ("user-history.db*", "processing/processing.log")
+        for path in Path(QgsApplication.qgisSettingsDirPath()).glob(pattern)
+    )
+    photograph("canvas", iface.mainWindow())
+
+
+def options_page():
+    def look():
+        options = QApplication.activeModalWidget()
+        page = options.findChild(QWidget, "cln_options")
+        photograph("options", options)
+        seen["options"] = [page.runtime.text(), page.device.text(), page.models.filePath()]
+        page.remove.click()
+        seen["options"].append(page.runtime.text())
+        options.reject()
+
+    QTimer.singleShot(0, lambda: iface.showOptionsDialog(currentPage="cln_options"))
+    yield QApplication.activeModalWidget
+    yield pause(0.5)
+    look()
+
+
+def batch():
+    from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+
+    dialog = BatchAlgorithmDialog(
+        QgsApplication.processingRegistry().createAlgorithmById("cln:superresolve")
+    )
+    dialog.show()
+    panel = dialog.mainWidget()
+    panel.addRow()
+    for row in range(2):
+        context = dialog.processingContext()
+        values = {"INPUT": str(FOLDER / "sample.tif"), "SCALE": 2 + row}
+        for wrapper in panel.wrappers[row]:
+            if wrapper.parameterDefinition().name() in values:
+                wrapper.setParameterValue(values[wrapper.parameterDefinition().name()], context)
+        panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["OUTPUT"]).setValue(
+            str(FOLDER / f"batch{row}.tif")
+        )
+    dialog.runButton().click()
+    yield lambda: (FOLDER / "batch1.tif").exists()
+    yield pause(1)
+    dialog.close()
+
+
+def training():
+    import processing
+
+    tasks = QgsApplication.taskManager()
+    source = project.mapLayersByName("Olinda")[0]
+    right_click(source)["Train closed-loop model…"].trigger()
+    yield pause(0.5)
+    dialog = open_dialog()
+    photograph("train", dialog)
+    seen["train_layers"] = [
+        getattr(
+            each,
+            "source",
+            lambda each=each: project.mapLayer(each).source() if project.mapLayer(each) else each,
+        )()
+        for each in dialog.createProcessingParameters()["LOW_RES"]
+    ]
+    dialog.setParameters(
+        {
+            "LOW_RES": [source.id()],
+            "STEPS": 300,
+            "OUTPUT": "TEMPORARY_OUTPUT",
+            "REPORT": "TEMPORARY_OUTPUT",
+        }
+    )
+    dialog.runButton().click()
+    yield tasks.activeTasks
+    (task,) = tasks.activeTasks()
+    dialog.close()
+    seen["turns"] = 0
+
+    def trained_a_little():
+        seen["turns"] += 1
+        return task.progress() > 10
+
+    yield trained_a_little
+    seen["task"] = task.description()
+    photograph("training", iface.mainWindow())
+    task.cancel()
+    yield lambda: not tasks.countActiveTasks()
+
+    dialog = processing.createAlgorithmDialog(
+        "cln:train", {"LOW_RES": [source.id()], "STEPS": 300, "RESUME": True}
+    )
+    dialog.show()
+    dialog.runButton().click()
+    yield lambda: "finished" in log_of(dialog) or "failed" in log_of(dialog)
+    seen["resumed_log"] = log_of(dialog)
+    photograph("train log", dialog)
+    dialog.close()
+    seen["models"] = (
+        QgsApplication.processingRegistry()
+        .createAlgorithmById("cln:superresolve")
+        .parameterDefinition("MODEL")
+        .options()
+    )
+    seen["picked"] = processing.run(
+        "cln:superresolve",
+        {"INPUT": source, "MODEL": seen["models"][-1], "OUTPUT": str(FOLDER / "picked.tif")},
+    )
+
+    for name in ("evaluate", "prepare", "setup"):
+        dialog = processing.createAlgorithmDialog(f"cln:{name}", {})
+        dialog.show()
+        yield pause(0.3)
+        photograph(name, dialog)
+        dialog.close()
+
+
+def unloading():
+    import processing
+
+    dialog = processing.createAlgorithmDialog(
+        "cln:train", {"LOW_RES": [str(FOLDER / "sample.tif")]}
+    )
+    dialog.show()
+    dialog.runButton().click()
+    yield lambda: "Training for" in log_of(dialog)
+    qgis.utils.unloadPlugin("cln_superres")
+    yield lambda: not QgsApplication.taskManager().countActiveTasks()
+    seen["children"] = "".join(
+        path.read_text() for path in Path("/proc/self/task").glob("*/children")
+    ).split()
+    seen["menu_after"] = list(right_click(project.mapLayersByName("Olinda")[0]))
+    seen["provider_after"] = bool(QgsApplication.processingRegistry().providerById("cln"))
+
+
+def story():
+    QgsSettings().setValue("Processing/Configuration/KEEP_DIALOG_OPEN", True)
+    iface.mainWindow().resize(1280, 860)
+    yield from superresolving()
+    yield from batch()
+    yield from options_page()
+    os.environ["CLN_PYTHON"] = os.environ["DESKTOP_TRAINING_PYTHON"]
+    yield from training()
+    yield from unloading()
+
+
+steps, waiting_for = story(), [lambda: True]
+
+
+def advance():
+    try:
+        if waiting_for[0]():
+            waiting_for[0] = next(steps)
+        QTimer.singleShot(30, advance)
+    except BaseException as stop:
+        seen["error"] = None if isinstance(stop, StopIteration) else traceback.format_exc()
+        (FOLDER / "seen.json").write_text(json.dumps(seen))
+        os._exit(0)
+
+
+answerer = QTimer()
+answerer.timeout.connect(answer_questions)
+answerer.start(100)
+QTimer.singleShot(500, advance)

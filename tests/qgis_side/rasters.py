@@ -1,0 +1,71 @@
+"""Writing the small rasters that tests need, and running the main job on them."""
+
+import itertools
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from cln_superres.api import SuperResolveOptions, superresolve
+from osgeo import gdal, gdal_array, osr
+
+UTM = (500000.0, 30.0, 0.0, 4000000.0, 0.0, -30.0)
+_numbers = itertools.count()
+
+
+def wkt(epsg):
+    crs = osr.SpatialReference()
+    crs.ImportFromEPSG(epsg)
+    return crs.ExportToWkt()
+
+
+def with_pixel(size):
+    return (UTM[0], size, 0.0, UTM[3], 0.0, -size)
+
+
+def write(path, values, transform=UTM, epsg=32633, nodata=None, edit=None, options=()):
+    """`edit` is called with the open dataset."""
+    stack = np.asarray(values).reshape(-1, *np.shape(values)[-2:])
+    options = list(options)
+    if stack.dtype == np.int8 and not hasattr(gdal, "GDT_Int8"):
+        options.append("PIXELTYPE=SIGNEDBYTE")
+    data_type = gdal_array.NumericTypeCodeToGDALTypeCode(stack.dtype.type)
+    dataset = gdal.GetDriverByName("GTiff").Create(
+        str(path), *stack.shape[:0:-1], len(stack), data_type, options
+    )
+    dataset.WriteRaster(0, 0, *stack.shape[:0:-1], stack.tobytes())
+    if transform:
+        dataset.SetGeoTransform(transform)
+        if epsg:
+            dataset.SetProjection(wkt(epsg))
+    for number in range(1, len(stack) + 1) if nodata is not None else ():
+        dataset.GetRasterBand(number).SetNoDataValue(nodata)
+    if edit:
+        edit(dataset)
+    dataset.FlushCache()
+    return Path(path)
+
+
+class Result(NamedTuple):
+    dataset: gdal.Dataset
+    values: np.ndarray
+    valid: np.ndarray  # as GDAL sees it
+
+    @property
+    def band(self):
+        return self.dataset.GetRasterBand(1)
+
+
+def read(path):
+    dataset = gdal.Open(str(path))
+    values = dataset.ReadAsArray()
+    masks = [
+        dataset.GetRasterBand(n + 1).GetMaskBand().ReadAsArray() > 0
+        for n in range(dataset.RasterCount)
+    ]
+    return Result(dataset, values, np.reshape(masks, values.shape) & ~np.isnan(values))
+
+
+def run(source, folder=None, log=None, **options):
+    folder = folder or Path(getattr(source, "uri", source)).parent
+    output = folder / f"result{next(_numbers)}.tif"
+    return read(superresolve(SuperResolveOptions(source, output, **options), log))

@@ -1,0 +1,115 @@
+"""A new user's first minutes in the real desktop program. Its pictures stay in the test's folder."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cln_superres.cln_plugin.about import ROOT
+from cln_superres.cln_plugin.runtime.environment import runtime_python
+from cln_superres.tools.package import build_zip
+from rasters import read, write
+from test_refusals import palette
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("desktop")
+
+
+@pytest.fixture(scope="module")
+def seen(folder):
+    shutil.copy(ROOT / "resources" / "olinda_infrared.tif", folder / "sample.tif")
+    write(folder / "classes.tif", np.ones((9, 9), "uint8"), edit=palette)
+    # Nothing in this story needs QGIS's news, version check or plugin repository.
+    (folder / "global.ini").write_text(
+        "[core]\nNewsFeed\\httpsfeedqgisorg\\disabled=true\n"
+        "[app]\nnews-feed\\items\\httpsfeedqgisorg\\disabled=true\n"
+        "plugin_installer\\checkOnStart=false\nplugin_installer\\automatically-check-for-updates=false\n"
+        "[plugins]\nautomatically-check-for-updates=false\n"
+        "[plugin-manager]\nautomatically-check-for-updates=false\n"
+    )
+    unwanted = ("CLN_PYTHON", "QGIS_PLUGINPATH", "QGIS_CUSTOM_CONFIG_PATH")
+    variables = {
+        **{name: value for name, value in os.environ.items() if name not in unwanted},
+        "QT_QPA_PLATFORM": "xcb",
+        "CLN_HOME": str(folder / "home"),
+        "DESKTOP_FOLDER": str(folder),
+        "DESKTOP_ZIP": str(build_zip(folder)),
+        "DESKTOP_TRAINING_PYTHON": str(runtime_python()),
+    }
+    qgis = [
+        "qgis",
+        "--nologo",
+        "--noversioncheck",
+        "--profiles-path",
+        folder,
+        "--globalsettingsfile",
+        folder / "global.ini",
+    ]
+    script = Path(__file__).with_name("desktop_script.py")
+    command = [
+        "xvfb-run",
+        "-a",
+        "-s",
+        "-screen 0 1400x1000x24",
+        "timeout",
+        "420",
+        *qgis,
+        "--code",
+        script,
+    ]
+    done = subprocess.run(command, env=variables, cwd=folder, capture_output=True, text=True)
+    assert (folder / "seen.json").exists(), f"exit {done.returncode}\n{done.stdout}{done.stderr}"
+    found = json.loads((folder / "seen.json").read_text())
+    assert found["error"] is None, found["error"]
+    return found
+
+
+def test_the_menu_is_only_for_layers_that_it_can_work_on(seen):
+    assert seen["menus"] == [["Super-resolve…", "Train closed-loop model…"], [], []]
+    assert "web or virtual layer" in seen["web_refusal"]
+
+
+def test_first_use_asks_installs_and_runs(seen):
+    assert "needs ONNX Runtime" in seen["questions"][0] and "MB" in seen["questions"][0]
+    assert "The runtime works" in seen["log"] and "Output: 1047 × 1056" in seen["log"]
+    assert seen["history"]
+
+
+def test_the_result_lies_above_its_source_in_its_style(seen):
+    assert seen["order"].index("Olinda super-resolved") == seen["order"].index("Olinda") - 1
+    assert seen["styles"][0] == seen["styles"][1] and seen["styles"][0][:2] == [3, 0.9]
+    assert seen["nodata"], "the layer's own nodata was lost"
+
+
+def test_batch_mode(seen, folder):
+    assert [read(folder / f"batch{row}.tif").values.shape[1] for row in range(2)] == [704, 1056]
+
+
+def test_the_options_page_shows_and_removes_the_runtime(seen, folder):
+    runtime, device, models, afterwards = seen["options"]
+    assert (
+        str(folder / "home" / "runtime") in runtime
+        and device
+        and models == str(folder / "home" / "models")
+    )
+    assert "Not installed" in afterwards and not (folder / "home" / "runtime").exists()
+
+
+def test_training_runs_in_the_background_is_cancelled_and_resumes(seen, folder):
+    assert seen["train_layers"] == [str(folder / "sample.tif")]
+    assert "Train closed-loop model" in seen["task"] and seen["turns"] > 20
+    assert "Resuming from step" in seen["resumed_log"] and "Step 300" in seen["resumed_log"]
+
+
+def test_a_trained_model_is_listed(seen, folder):
+    assert seen["models"][-1] == "Olinda.onnx"
+    assert read(folder / "picked.tif").dataset.GetMetadataItem("CLN_MODEL") == "Olinda"
+
+
+def test_unloading_leaves_nothing_behind(seen):
+    assert (seen["children"], seen["menu_after"], seen["provider_after"]) == ([], [], False)

@@ -1,0 +1,94 @@
+import shutil
+
+import numpy as np
+import pytest
+from cln_superres.cln_plugin.bundled import bundled_model
+from cln_superres.cln_plugin.errors import OptionError
+from cln_superres.cln_plugin.raster.products import identify
+from cln_superres.cln_plugin.raster.source import Raster, Source
+from cln_superres.cln_plugin.resampling import cubic, degrade
+from ground import Log, ground, rms
+from rasters import run, with_pixel, write
+
+LANDSAT = "_L1TP_193026_20200601_20200824_02_T1_"
+
+
+@pytest.mark.parametrize(
+    ("name", "band", "spectrum", "true_resolution"),
+    [
+        (f"LC08{LANDSAT}B5", {}, "nir", None),
+        (f"LC09{LANDSAT}SR_B6", {}, "swir", None),
+        (f"LC08{LANDSAT}B1", {}, "any", None),
+        (f"LC08{LANDSAT}B10", {}, "thermal", 100),
+        (f"LE07{LANDSAT}B5", {}, "swir", None),
+        (f"LE07{LANDSAT}B6_VCID_1", {}, "thermal", 60),
+        (f"LT05{LANDSAT}ST_B6", {}, "thermal", 120),
+        ("LC81930262020153LGN00_B11", {}, "thermal", 100),
+        ("ST_B10", {}, "thermal", 100),
+        ("T33UUP_20200601T100559_B08_10m", {}, "nir", None),
+        ("T33UUP_20200601T100559_B11", {}, "swir", None),
+        ("T33UUP_20200601T100559_B10", {}, "any", None),
+        ("MOD11A1.061_LST_Day_1km", {}, "thermal", None),
+        ("MOD09GA_sur_refl_b02", {}, "nir", None),
+        ("ECOv002_L2T_LSTE_28527_009_11SLT", {}, "thermal", None),
+        ("B5", {}, "any", None),
+        ("first_list_nirvana", {}, "any", None),
+        ("bare", {"SetUnitType": ["K"]}, "thermal", None),
+        ("bare", {"SetDescription": ["swir16"]}, "swir", None),
+        ("bare", {"SetMetadataItem": ["wavelength", "865.0"]}, "nir", None),
+        ("thermal", {"SetMetadataItem": ["CENTRAL_WAVELENGTH_UM", "2.2", "IMAGERY"]}, "swir", None),
+    ],
+)
+def test_what_a_band_says_of_itself(tmp_path, name, band, spectrum, true_resolution):
+    def describe(dataset):
+        for method, arguments in band.items():
+            getattr(dataset.GetRasterBand(1), method)(*arguments)
+
+    source = Source(Raster(str(write(tmp_path / f"{name}.tif", ground(4), edit=describe))))
+    identity = identify(source, source.bands[1])
+    assert (identity.spectrum, identity.true_resolution) == (spectrum, true_resolution)
+
+
+def test_auto_chooses_for_each_band_and_says_why(tmp_path):
+    path = write(
+        tmp_path / "in.tif",
+        np.stack([ground(16)] * 2),
+        edit=lambda d: d.GetRasterBand(2).SetUnitType("celsius"),
+    )
+    log = Log()
+    result = run(path, log=log).values
+    np.testing.assert_array_equal(result[0], run(path, model="general").values[0])
+    np.testing.assert_array_equal(result[1], run(path, model="thermal").values[1])
+    assert (result[0] != result[1]).any() and "its unit is a temperature" in log.text
+
+
+def test_a_model_file_overrides_the_model_and_the_scale(tmp_path, scene):
+    file = shutil.copy(bundled_model("swir", 2), tmp_path / "mine.onnx")
+    np.testing.assert_array_equal(
+        run(scene, model_file=file, scale=4).values, run(scene, model="swir", scale=2).values
+    )
+
+
+def test_a_model_for_other_data_is_warned_of(tmp_path):
+    log = Log()
+    run(write(tmp_path / "nir.tif", ground(9), with_pixel(0.5)), log=log, model="thermal")
+    assert "trained for thermal" in log.warnings[0] and "pixels of 0.5 m" in log.warnings[1]
+
+
+@pytest.mark.parametrize(("name", "step"), [("ST_B10", 3), ("LE07_B6", 2), ("LT05_B6", 4)])
+def test_landsat_thermal_is_restored_from_its_true_resolution(tmp_path, name, step):
+    truth = ground(144)
+    product = cubic(degrade(truth, step), step)
+    path, log = write(tmp_path / f"{name}.tif", product), Log()
+    result = run(path, log=log, scale=1)
+    assert rms(result.values - truth) < 0.93 * rms(product - truth)
+    assert "effective resolution" in log.text
+    finer = run(path, scale=3)
+    assert finer.values.shape == (432, 432)
+    assert float(finer.dataset.GetMetadataItem("CLN_EFFECTIVE_RESOLUTION_M")) >= 30
+    np.testing.assert_allclose(finer.values[1::3, 1::3], result.values, atol=1e-3)
+
+
+def test_scale_one_needs_an_oversampled_grid(tmp_path):
+    with pytest.raises(OptionError, match="true resolution"):
+        run(write(tmp_path / "ST_B10.tif", ground(9), with_pixel(100)), scale=1)

@@ -1,0 +1,31 @@
+"""Small training data, and small models."""
+
+import torch
+from cln_superres.benchmarks.arrays import piece
+from cln_superres.cln_plugin.feedback import Feedback
+from cln_superres.cln_plugin.resampling import degrade
+from cln_superres.cln_plugin.training_settings import TrainingSettings
+from cln_superres.training.scenes import load_scenes
+from cln_superres.training.session import Session
+from ground import ground
+
+CPU = torch.device("cpu")
+
+
+def loaded(pieces, situation, scale=3):
+    return load_scenes(pieces.__getitem__, len(pieces), scale, situation)
+
+
+def data_for(situation, size=360, sensor=lambda fine: degrade(fine, 3)):
+    first, second = ground(size), ground(size, seed=1)
+    pieces = {
+        "paired": [piece("pair", 3, sensor(first), first)],
+        "unpaired": [piece("coarse", 3, sensor(first)), piece("fine", 3, fine=second)],
+        "low_res_only": [piece("coarse", 3, sensor(first))],
+    }
+    return loaded(pieces[situation], situation)
+
+
+def session_for(situation, **settings):
+    settings = TrainingSettings(start_from="scratch", steps=4, **settings)
+    return Session(data_for(situation), situation, "any", settings, CPU, Feedback())

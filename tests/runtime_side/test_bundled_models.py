@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from cln_superres.benchmarks.bundled_quality import NAMES, bundled, ringing
+from cln_superres.cln_plugin.about import ROOT
+from cln_superres.cln_plugin.choices import SCALES
+from cln_superres.cln_plugin.resampling import cubic, degrade
+from ground import ground, rms
+
+EVERY_MODEL = pytest.mark.parametrize(
+    ("name", "scale"), [(name, scale) for name in NAMES for scale in SCALES]
+)
+
+
+@EVERY_MODEL
+def test_it_beats_cubic_and_keeps_the_mean(name, scale):
+    truth = ground(240)
+    coarse = degrade(truth, scale)
+    result = bundled(name, scale)(coarse)
+    assert rms(result - truth) < 0.93 * rms(cubic(coarse, scale) - truth)
+    assert abs(result.mean(dtype=float) - coarse.mean(dtype=float)) < 0.005 * coarse.std()
+
+
+@EVERY_MODEL
+def test_coasts_and_hot_spots_hardly_ring(name, scale):
+    assert max(ringing(bundled(name, scale), scale)) <= 0.08
+
+
+@EVERY_MODEL
+def test_a_lone_fire_pixel_rings_less_than_with_cubic(name, scale):
+    fire = np.zeros((21, 21), np.float32)
+    fire[10, 10] = 1
+    result = bundled(name, scale)(fire)
+    assert result.min() > cubic(fire, scale).min() and result.max() > 0.8
+
+
+def test_they_are_small_and_hold_no_local_path():
+    files = [path.read_bytes() for path in (ROOT / "models").glob("*.onnx")]
+    assert len(files) == 9 and sum(map(len, files)) < 10**7
+    assert not any(b"/tmp" in content or b"site-packages" in content for content in files)

@@ -1,0 +1,120 @@
+import shutil
+
+import numpy as np
+import pytest
+from cln_superres.benchmarks.bundled_quality import bundled
+from cln_superres.cln_plugin.model_card import ModelCard
+from cln_superres.cln_plugin.quality.evaluation_report import evaluation_report, verdict
+from cln_superres.cln_plugin.quality.scoring import Model, score_window
+from cln_superres.cln_plugin.quality.tally import Subject, Tally
+from cln_superres.cln_plugin.resampling import cubic, degrade
+from cln_superres.cln_plugin.window import Window
+from cln_superres.training.fit import Budget
+from cln_superres.training.report import training_report
+from ground import ground
+from playwright.sync_api import sync_playwright
+from scenes import data_for, session_for
+from scipy import ndimage
+
+MARKUP = '<img src=x onerror="document.title=1"></title><script>document.title=1</script>'
+TRUTH = ground(432)
+COARSE = degrade(TRUTH, 3)
+
+
+def honest(image):
+    return bundled("general", 3)(image)
+
+
+def textured(image):
+    grain = np.random.default_rng(0).normal(size=np.multiply(image.shape, 3)).astype("float32")
+    return honest(image) + 0.45 * (grain - ndimage.uniform_filter(grain, 3))
+
+
+def tally_of(upscale, with_reference):
+    area = Window(0, 0, 144, 144)
+    tally = Tally(
+        Subject(MARKUP, MARKUP * with_reference or None, MARKUP, float(np.ptp(COARSE)), area), 3
+    )
+    for window in area.split(72):
+        score = score_window(
+            COARSE,
+            TRUTH * 7 if with_reference else None,
+            window,
+            Model(upscale, 3, (0.45, 0.45)),
+            20,
+        )
+        tally.add(window, score)
+    return tally
+
+
+@pytest.mark.parametrize("with_reference", [True, False])
+class TestVerdicts:
+    def test_an_honest_model(self, with_reference):
+        tally = tally_of(honest, with_reference)
+        assert "beats cubic" in verdict(tally) and not tally.faults()
+        assert tally.detail()[0] > 0.6
+
+    def test_worse_than_cubic(self, with_reference):
+        tally = tally_of(
+            lambda image: ndimage.gaussian_filter(cubic(image, 3), 1.5), with_reference
+        )
+        assert "is worse than cubic" in verdict(tally)
+
+    def test_a_shift_is_not_matched_away(self, with_reference):
+        tally = tally_of(
+            lambda image: ndimage.shift(honest(image), (0, 1), mode="nearest"), with_reference
+        )
+        assert "shifts the image" in verdict(tally)
+        assert tally.fidelity().shift == pytest.approx((0, 1 / 3), abs=0.1)
+
+    def test_a_bias_is_not_matched_away(self, with_reference):
+        tally = tally_of(lambda image: honest(image) + 0.3, with_reference)
+        assert "has a bias" in verdict(tally)
+        assert (tally.fidelity().bias, tally.figures("model").bias) == pytest.approx(
+            (0.3, 0.3), abs=0.03
+        )
+
+    def test_false_texture(self, with_reference):
+        tally = tally_of(textured, with_reference)
+        assert "beats cubic" in verdict(tally) and "but it adds false texture" in verdict(tally)
+
+
+def training_page():
+    session = session_for("paired")
+    session.train(Budget(99, 4))
+    data = data_for("paired")
+    data.dropped.append((MARKUP, MARKUP))
+    return training_report(MARKUP, session, data)
+
+
+def evaluation_page():
+    return evaluation_report(
+        tally_of(honest, True), ModelCard(MARKUP, MARKUP, 3, 12, MARKUP, data=[MARKUP])
+    )
+
+
+@pytest.mark.parametrize("make", [training_page, evaluation_page])
+def test_in_a_browser(tmp_path, make):
+    (tmp_path / "report.html").write_bytes(make())
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-quic"]
+        )
+        page, requests, complaints = browser.new_page(offline=True), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.goto((tmp_path / "report.html").as_uri())
+        assert MARKUP in page.title() and MARKUP in page.inner_text("h1")
+        assert (
+            "cubic resampling" in page.inner_text("#verdict")
+            and page.locator("#verdict").bounding_box()["y"] < 200
+        )
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        swipe = page.locator(".swipe").first
+        before = swipe.screenshot()
+        swipe.click(position={"x": 20, "y": 80})
+        assert float(swipe.evaluate("swipe => swipe.style.getPropertyValue('--at')")[:-1]) < 10
+        assert swipe.screenshot() != before
+        assert [url for url in requests if not url.startswith("data:")] == [
+            page.url
+        ] and not complaints

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+import torch
+from cln_superres.cln_plugin.resampling import degrade
+from cln_superres.training.sensor import Sensor, blur_from_mtf, mtf_from_blur
+from cln_superres.training.sensor_fit import fit_sensor
+from ground import ground
+from scenes import data_for
+from scipy import ndimage
+
+
+def batch(image):
+    return torch.from_numpy(image)[None, None]
+
+
+@pytest.mark.parametrize("scale", [2, 3, 4])
+def test_a_sensor_is_normalised_centred_and_may_differ_by_axis(scale):
+    fine = ground(96)
+    seen = Sensor((0.35, 0.6)).expect(batch(fine), scale)[0, 0].numpy()
+    np.testing.assert_allclose(
+        seen[3:-3, 3:-3], degrade(fine, scale, (0.35, 0.6))[3:-3, 3:-3], atol=0.01
+    )
+
+
+def test_noise_steps_and_gridding():
+    torch.manual_seed(0)
+    assert Sensor((0.4, 0.4), noise=0.1).observe(
+        torch.zeros(8, 1, 96, 96), 3
+    ).std() == pytest.approx(0.1, rel=0.05)
+    stepped = Sensor((0.4, 0.4), step=0.5).observe(batch(ground(96)), 3)
+    assert torch.equal(stepped * 2, (stepped * 2).round())
+    gridded = Sensor((0.4, 0.4), noise=0.1, pitch=1.3).observe(batch(ground(96)), 3)
+    assert 0.1 < (gridded.diff() == 0).float().mean() < 0.4
+
+
+def test_mtf_is_the_contrast_left_at_nyquist():
+    stripes = np.tile(np.sin(np.pi * (np.arange(120) + 0.5) / 3), (12, 1)).astype("float32")
+    blur = blur_from_mtf(0.3)
+    assert np.abs(degrade(stripes, 3, (blur, blur))[:, 5:-5]).mean() == pytest.approx(
+        0.3, abs=0.005
+    )
+    assert mtf_from_blur(blur) == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize(
+    ("situation", "tolerance"), [("paired", 0.03), ("unpaired", 0.06), ("low_res_only", 0.12)]
+)
+@pytest.mark.parametrize("blur", [(0.4, 0.4), (0.45, 0.7)])
+def test_the_blur_is_found(situation, tolerance, blur):
+    fitted = fit_sensor(
+        data_for(situation, 900, lambda fine: degrade(fine, 3, blur)), situation
+    ).sensor
+    assert fitted.blur == pytest.approx(blur, abs=tolerance) and not fitted.pitch
+
+
+def test_noise_quantisation_and_gridding_are_found():
+    def fitted(sensor):
+        return fit_sensor(data_for("unpaired", 900, sensor), "unpaired").sensor
+
+    noise = np.random.default_rng(0).normal(0, 0.5, (300, 300)).astype("float32")
+    assert fitted(lambda fine: degrade(fine, 3, (0.7, 0.7)) + noise).noise == pytest.approx(
+        0.1, rel=0.35
+    )
+    stepped = fitted(lambda fine: np.rint(degrade(fine, 3) * 2) / 2)
+    assert stepped.step == pytest.approx(0.1, rel=0.25) and not stepped.pitch
+    assert fitted(
+        lambda fine: ndimage.zoom(degrade(fine, 4), 4 / 3, order=0)
+    ).pitch == pytest.approx(4 / 3, abs=0.2)
