@@ -25,7 +25,7 @@ class Band(NamedTuple):
     place: str
     sensor: str
     band: str
-    pixel_m: float
+    pixel_m: str  # as the corpus lists it
 
 
 class Arrays(NamedTuple):
@@ -53,12 +53,7 @@ class Arrays(NamedTuple):
     def scenes(self, *spectra: str) -> list[Band]:
         """The bands whose spectrum starts with one of `spectra`, or all."""
         return [
-            Band(
-                name,
-                item["fine"],
-                *(str(item[key]) for key in Band._fields[2:-1]),
-                float(item["pixel_m"]),
-            )  # type: ignore[call-arg]
+            Band(name, item["fine"], **{key: item[key].item() for key in Band._fields[2:]})
             for name, item in self._items("scenes")
             if str(item["spectrum"]).startswith(spectra or "")
         ]

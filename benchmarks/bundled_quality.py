@@ -6,6 +6,7 @@ python launch.py benchmarks.bundled_quality ARRAYS
 from __future__ import annotations
 
 import argparse
+import math
 from functools import cache
 from pathlib import Path
 
@@ -63,7 +64,7 @@ def test_sets(corpus: Arrays, scale: int) -> dict[str, tuple[list[Pair], int]]:
 def mean_shift(upscale: Upscale, pairs: list[Pair], scale: int) -> float:
     """The most that a scene's mean moves, as a share of its spread."""
     return max(
-        abs(
+        math.fabs(
             upscale(filled(coarse))[enlarge(np.isfinite(coarse), scale)].mean(dtype=float)
             - np.nanmean(coarse, dtype=float)
         )

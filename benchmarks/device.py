@@ -49,7 +49,8 @@ def check_inference(device: str) -> None:
     if not difference <= TOLERANCE_KELVIN:
         sys.exit(f"That is over the {TOLERANCE_KELVIN} K that is allowed.")
     print(
-        f"It takes {rate(lambda: chosen.upscale(pixels, wanted)) * wanted.size / 1e6:.1f} input megapixels a second."
+        f"It takes {rate(lambda: chosen.upscale(pixels, wanted)) * wanted.size / 1e6:.1f} input "
+        "megapixels a second."
     )
 
 
@@ -91,7 +92,8 @@ def check_training(wanted: str) -> None:
 
     samples = steps * session.objective.batch
     print(
-        f"Training takes {samples:.0f} samples a second, {samples / rate(plain_step):.1f} times a plain batch of one."
+        f"Training takes {samples:.0f} samples a second, {samples / rate(plain_step):.1f} times a "
+        "plain batch of one."
     )
     print(f"The sampler takes {steps / draws:.1%} of a step.")
 

@@ -53,7 +53,8 @@ def report(
         ).ReadAsArray()
         gains.append(10 * np.log10(error(cubic, pair, shift) / error(read_band(fine), pair, shift)))
     print(
-        f"{title}: {np.mean(gains):+.2f} dB over cubic on {len(gains)} scenes; the worst has {min(gains):+.2f}.",
+        f"{title}: {np.mean(gains):+.2f} dB over cubic on {len(gains)} scenes; the worst has "
+        f"{min(gains):+.2f}.",
         flush=True,
     )
 

@@ -52,11 +52,13 @@ def check_file(path: Path, output: Path, done: subprocess.CompletedProcess[str])
         or source.GetGCPCount()
         or source.GetMetadata("RPC")
     ):
-        ground = gdal.Transformer(
-            source, None, ["RPC_PIXEL_ERROR_THRESHOLD=0.0001"]
-        ).TransformPoints(0, corners)[0]
-        found = np.array(gdal.Transformer(result, None, []).TransformPoints(1, ground)[0])[:, :2]
-        checks["bounds"] = np.allclose(found, 3 * np.array(corners), atol=0.01)
+        old_corners, new_corners = (
+            gdal.Transformer(dataset, None, ["RPC_PIXEL_ERROR_THRESHOLD=0.0001"]).TransformPoints(
+                0, (scale * np.array(corners)).tolist()
+            )[0]
+            for dataset, scale in ((source, 1), (result, 3))
+        )
+        checks["bounds"] = np.allclose(new_corners, old_corners, rtol=1e-8, atol=1e-7)
     for number in range(1, source.RasterCount + 1):
         old, new = source.GetRasterBand(number), result.GetRasterBand(number)
         before, after = _values(old), _values(new)
@@ -66,6 +68,8 @@ def check_file(path: Path, output: Path, done: subprocess.CompletedProcess[str])
             new.GetScale() or 1,
             new.GetOffset() or 0,
         )
+        if not valid.any():
+            continue
         change, spread = (block_means(after, 3) - before)[valid], before[valid].std()
         checks[f"band {number}'s values"] = (
             abs(change.mean()) <= 0.02 * spread and change.std() <= 0.5 * spread

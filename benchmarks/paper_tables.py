@@ -36,7 +36,7 @@ def probav_data(corpus: Arrays, situation: str, frames: int = 1) -> TrainingData
 
 def table5(lab: Lab) -> None:
     test = lab.test_on.probav(masked=False)
-    baselines = {
+    baselines: dict[str, Upscale] = {
         "cubic": partial(cubic, scale=3),
         "Lanczos": partial(lanczos, scale=3),
         "back-projection": _back_projection,
@@ -92,7 +92,7 @@ def table8(lab: Lab) -> None:
         landsat = [
             band.image
             for band in corpus.scenes("nir")
-            if band.sensor.startswith("landsat") and band.pixel_m < 31
+            if band.sensor.startswith("landsat") and float(band.pixel_m) < 31
         ]
         return {100: [pair.fine for pair in corpus.probav()], 30: landsat}
 
@@ -121,7 +121,7 @@ def _across_bands(lab: Lab, title: str, scales: Sequence[int], supervised: bool)
         return [
             band.image
             for band in corpus.scenes(spectrum)
-            if band.sensor == "landsat8" and band.pixel_m == 30
+            if band.sensor == "landsat8" and band.pixel_m == "30"
         ]
 
     rows = []

@@ -90,8 +90,10 @@ def raster_row(case: str, folder: Path) -> list[str]:
     )
     output.unlink()
     direct = seconds(
-        lambda: api.superresolve(api.SuperResolveOptions(source, output, device="cpu"))
-    )  # type: ignore[arg-type]
+        lambda: api.superresolve(
+            api.SuperResolveOptions(api.Raster(str(source)), output, device="cpu")
+        )
+    )
     if case == "band":
         limits(output, through_qgis.seconds, direct)
     times = (f"{each:.2f}" for each in (theirs.seconds, through_qgis.seconds, direct))
@@ -122,13 +124,16 @@ def limits(result: Path, through_qgis: float, direct: float) -> None:
     )
     bare = inference + compression
     print(
-        f"The band: bare inference takes {inference:.1f} s and bare compression {compression:.1f} s."
+        f"The band: bare inference takes {inference:.1f} s and bare compression {compression:.1f} "
+        "s."
     )
     print(
-        f"Over their sum, Python takes {direct / bare - 1:+.0%} and qgis_process {through_qgis / bare - 1:+.0%}."
+        f"Over their sum, Python takes {direct / bare - 1:+.0%} and qgis_process "
+        f"{through_qgis / bare - 1:+.0%}."
     )
     print(
-        f"The paper's network would take {paper:.0f} s, which is {paper / through_qgis:.0f} times as long.",
+        f"The paper's network would take {paper:.0f} s, which is {paper / through_qgis:.0f} times "
+        "as long.",
         flush=True,
     )
 
@@ -144,21 +149,23 @@ def ten_bands(folder: Path) -> None:
 def batch(folder: Path) -> None:
     source = make_input("chip", folder)
     options = [
-        api.SuperResolveOptions(source, folder / f"{n}.tif", device="cpu") for n in range(100)
-    ]  # type: ignore[arg-type]
+        api.SuperResolveOptions(api.Raster(str(source)), folder / f"{n}.tif", device="cpu")
+        for n in range(100)
+    ]
     times = [seconds(lambda each=each: api.superresolve(each)) for each in options]  # type: ignore[misc]
     theirs = sum(gdalwarp(source, each.output).seconds for each in options)
     print(
-        f"100 chips in one process: {sum(times):.1f} s, the first in {times[0]:.2f} s; gdalwarp takes {theirs:.1f} s."
+        f"100 chips in one process: {sum(times):.1f} s, the first in {times[0]:.2f} s; gdalwarp "
+        f"takes {theirs:.1f} s."
     )
 
 
 def loading(_: Path) -> None:
-    command = [sys.executable, "-c", LOAD_PLUGIN, ROOT / "launch.py"]
+    command = [sys.executable, "-c", LOAD_PLUGIN, str(ROOT / "launch.py")]
     variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
     times = [
         float(subprocess.run(command, capture_output=True, env=variables).stdout) for _ in range(5)
-    ]  # type: ignore[arg-type]
+    ]
     print(f"Loading the plugin: {1000 * statistics.median(times):.0f} ms.")
 
 
@@ -188,7 +195,8 @@ def training(folder: Path) -> None:
         [*CLN, "train", model, "--low-res", make_input("chip", folder), "--minutes", 0.5]
     )
     print(
-        f"Training on the chip for 30 s, without QGIS: {cost.seconds:.1f} s, {cost.peak_mib:.0f} MiB.",
+        f"Training on the chip for 30 s, without QGIS: {cost.seconds:.1f} s, {cost.peak_mib:.0f} "
+        "MiB.",
         flush=True,
     )
 

@@ -23,8 +23,8 @@ def settle(fine: Array, coarse: Array, scale: int, limits: tuple[float, float] |
     Rounding or clipping the pixels one by one would lose the mean again.
     """
     height, width = coarse.shape
-    blocks = fine.astype(np.float64).reshape(height, scale, width, scale).swapaxes(1, 2)
-    blocks = blocks.reshape(height, width, scale * scale)
+    squares = fine.astype(np.float64).reshape(height, scale, width, scale).swapaxes(1, 2)
+    blocks = squares.reshape(height, width, scale * scale)
     mean = coarse.astype(np.float64)[..., None]
     detail = blocks - blocks.mean(axis=2, keepdims=True)
     if limits:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import zipfile
 from dataclasses import asdict, dataclass, field
@@ -46,7 +47,9 @@ def held_stripes(northing: Array, period: float) -> Mask:
 
 def add_piece(folder: Path, manifest: Manifest, piece: Piece) -> None:
     arrays = {key: value for key, value in piece._asdict().items() if isinstance(value, np.ndarray)}
-    np.savez(_piece_path(folder, len(manifest.pieces)), **arrays)  # type: ignore[arg-type]
+    packed = io.BytesIO()
+    np.savez(packed, **arrays)  # type: ignore[arg-type]
+    _piece_path(folder, len(manifest.pieces)).write_bytes(packed.getbuffer())
     manifest.pieces.append(piece.name)
 
 

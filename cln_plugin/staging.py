@@ -58,6 +58,6 @@ def explained(target: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise OutputError(
-            f"Cannot write {target}: {error.strerror}. Choose a folder that you can write to and that has room, "
-            "and close any program that has the file open."
+            f"Cannot write {target}: {error.strerror}. Choose a folder that you can write to and "
+            "that has room, and close any program that has the file open."
         ) from error

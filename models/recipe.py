@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -106,7 +107,7 @@ def pieces_of(source: str, corpus: Arrays, scale: int) -> list[Piece]:
     images = [(band.name, band.image) for band in corpus.scenes(*spectra)]
     if source == "thermal":
         # Landsat's thermal bands are smooth on their 30 m grid, and sharp on one near their own.
-        landsat = [band for band in corpus.scenes(source) if band.pixel_m == 30]
+        landsat = [band for band in corpus.scenes(source) if band.pixel_m == "30"]
         images += [(band.name, block_means(cropped(band.image, 3), 3)) for band in landsat]
         images += [(name, fine) for name, _, fine in corpus.modis_aster(4)[::2]]
     else:
@@ -128,12 +129,8 @@ def train(name: str, scale: int, data: dict[str, TrainingData], folder: Path) ->
     for source, _, sensor in recipe.ingredients:
         scenes = data[source].fine if sensor else data[source].pairs
         pools.append(pool_of(scenes, network.regimen.patch, scale if sensor else 1, CPU))
-        seen_by = sensor or REFLECTIVE
-        validators.append(
-            Validator(
-                data[source].cases, network, lambda fine, by=seen_by: by.observe(fine, scale), CPU
-            )
-        )  # type: ignore[misc]
+        observe = partial((sensor or REFLECTIVE).observe, scale=scale)
+        validators.append(Validator(data[source].cases, network, observe, CPU))
 
     def loss_of_step() -> Tensor:
         inputs, truths = [], []

@@ -53,7 +53,8 @@ def in_precision(
 
 def mixed_precision_pays(network: nn.Module, example: Tensor) -> bool:
     def seconds(mixed: bool) -> float:
-        run, times = in_precision(network, example.device, mixed), []
+        run = in_precision(network, example.device, mixed)
+        times: list[float] = []
         while len(times) < 2 or (sum(times) < TRIAL_SECONDS and len(times) < 6):
             started = time.perf_counter()
             run(example).square().mean().backward()
@@ -68,7 +69,7 @@ def mixed_precision_pays(network: nn.Module, example: Tensor) -> bool:
 def has_bfloat16(device: torch.device) -> bool:
     """In hardware. Emulated, it is so slow that even timing it would cost seconds."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     if device.type == "mps":
         return bool(torch.backends.mps.is_macos_or_newer(14, 0))
     return bool(torch.cpu._is_avx512_bf16_supported())

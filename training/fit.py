@@ -107,7 +107,8 @@ def take_step(state: RunState, loss_of_step: Callable[[], Tensor]) -> Tensor:
         loss.backward()
     except torch.OutOfMemoryError as error:
         raise DeviceError(
-            "The GPU ran out of memory. Close other programs that use it, or choose the CPU, and resume."
+            "The GPU ran out of memory. Close other programs that use it, or choose the CPU, and "
+            "resume."
         ) from error
     for module, optimiser in zip(state.modules, state.optimisers):
         nn.utils.clip_grad_norm_(module.parameters(), 1.0)

@@ -101,5 +101,6 @@ def pool_of(scenes: Sequence[Scene], patch: int, unit: int, device: torch.device
                 return pool
     raise TrainingError(
         f"There is too little data: no raster has a mostly clear area of {MIN_PATCH * unit} × "
-        f"{MIN_PATCH * unit} pixels besides the ground kept for validation. Add larger or clearer rasters."
+        f"{MIN_PATCH * unit} pixels besides the ground kept for validation. Add larger or clearer "
+        "rasters."
     )

@@ -31,10 +31,12 @@ def verdict(session: Session) -> str:
 def training_report(name: str, session: Session, data: TrainingData) -> bytes:
     history = session.state.history
     caveat = (
-        "The inputs were real coarse images, and the truth the fine ones, registered and matched to them."
+        "The inputs were real coarse images, and the truth the fine ones, registered and matched "
+        "to them."
         if session.validator.on_real_pairs
         else "There were no real pairs, so the inputs were made by the same degradation that training used. "
-        "The gain on the real sensor is usually smaller: check it with 'Evaluate model' and a finer reference."
+        "The gain on the real sensor is usually smaller: check it with 'Evaluate model' and a "
+        "finer reference."
     )
     kept = (
         "Training did not improve on the bundled model, so that is what was exported."
@@ -125,7 +127,8 @@ def _settings(session: Session) -> page.Html:
         ),
         (
             "Steps",
-            f"{history.step} of {session.objective.batch} patches, in {duration(history.seconds)}; seed {settings.seed}",
+            f"{history.step} of {session.objective.batch} patches, in "
+            f"{duration(history.seconds)}; seed {settings.seed}",
         ),
     ]
     return page.section("The run", page.table(rows))

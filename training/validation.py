@@ -41,7 +41,8 @@ class Validator:
     ) -> None:
         if not cases:
             raise TrainingError(
-                "There is too little data: no clear ground is left for validation. Add larger or clearer rasters."
+                "There is too little data: no clear ground is left for validation. Add larger or "
+                "clearer rasters."
             )
         self._network, self._device = network, device
         self.on_real_pairs = all(case.coarse is not None for case in cases)

@@ -13,8 +13,8 @@ from ..cln_plugin.training_settings import TrainingSettings
 def work(parent: Parent) -> None:
     if find_spec("torch") is None:
         raise SetupError(
-            f"Training needs PyTorch, which {sys.executable} does not have. Install it there, or unset "
-            "CLN_PYTHON and run: qgis_process run cln:setup -- TRAINING=true"
+            f"Training needs PyTorch, which {sys.executable} does not have. Install it there, or "
+            "unset CLN_PYTHON and run: qgis_process run cln:setup -- TRAINING=true"
         )
     # Here, so that the parent hears of a missing package.
     from .devices import choose_device

@@ -12,11 +12,10 @@ from functools import cache
 from typing import NamedTuple
 
 import onnxruntime
+from onnxruntime import InferenceSession
 
 from ..errors import DeviceError
 from .model_file import ModelFile
-
-Session = onnxruntime.InferenceSession
 
 CPU = "CPUExecutionProvider"
 MAX_WORKING_BYTES = 4 * 2**30
@@ -49,7 +48,7 @@ def cpu_cores() -> int:
     return os.cpu_count() or 1
 
 
-def open_on_cpu(model: ModelFile, threads: int) -> Session:
+def open_on_cpu(model: ModelFile, threads: int) -> InferenceSession:
     options = _session_options()
     options.intra_op_num_threads = threads
     if not model.bundled:
@@ -58,7 +57,7 @@ def open_on_cpu(model: ModelFile, threads: int) -> Session:
     return _session(model, options, [CPU])
 
 
-def open_on_gpu(model: ModelFile) -> tuple[Session, str]:
+def open_on_gpu(model: ModelFile) -> tuple[InferenceSession, str]:
     """A session and its provider's name. Raises DeviceError with each provider's reason."""
     reasons = []
     for gpu in GPUS:
@@ -84,7 +83,7 @@ def gist(report: str) -> str:
     return plain.strip().rpartition(" : ")[2][:300] or "it gave no reason"
 
 
-def _open_with(gpu: Gpu, model: ModelFile) -> Session:
+def _open_with(gpu: Gpu, model: ModelFile) -> InferenceSession:
     options = _session_options()
     options.enable_mem_pattern = gpu.name != "DirectML"  # which does not support it
     with _native_log() as log:
@@ -109,10 +108,10 @@ def _session_options() -> onnxruntime.SessionOptions:
 
 def _session(
     model: ModelFile, options: onnxruntime.SessionOptions, providers: Sequence[object]
-) -> Session:
+) -> InferenceSession:
     # Folding constants would let a stranger's model allocate outside the limit, as it loads.
     disabled = [] if model.bundled else ["ConstantFolding"]
-    return Session(
+    return InferenceSession(
         model.content, options, providers, enable_fallback=0, disabled_optimizers=disabled
     )
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from onnxruntime import InferenceSession
 
 from ..arrays import Image, Mask
 from ..errors import DeviceError, ModelError
@@ -41,8 +42,8 @@ class Upscaler:
             self._cpu = devices.open_on_cpu(model, cores // tiles_at_once)
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
             raise ModelError(
-                f"{path.name} is not an ONNX model that can be opened ({devices.gist(str(error))}). "
-                "Copy or train the model again."
+                f"{path.name} is not an ONNX model that can be opened "
+                f"({devices.gist(str(error))}). Copy or train the model again."
             ) from error
         self.card = ModelCard.from_json(
             self._cpu.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
@@ -106,7 +107,7 @@ class Upscaler:
             for fine, tile in zip(self._run(self._gpu, batch, scene), group):
                 self._place(fine[0], tile, result)
 
-    def _run(self, session: devices.Session, batch: Image, scene: Image | None) -> Image:
+    def _run(self, session: InferenceSession, batch: Image, scene: Image | None) -> Image:
         feed = {
             session.get_inputs()[0].name: batch,
             **({} if scene is None else {SCENE_INPUT: scene}),

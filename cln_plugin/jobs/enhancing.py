@@ -20,7 +20,7 @@ MAX_BATCH = 16
 
 
 class Opened(NamedTuple):
-    index: int
+    band: int  # its place among those that were opened
     card: ModelCard
     margin: int  # that each chunk needs
 
@@ -57,8 +57,8 @@ def open_models(
 
 
 def scene_message(opened: Opened, sample: Image) -> Message:
-    return Message("scene", {"band": opened.index}, {"pixels": sample})
+    return Message("scene", {"band": opened.band}, {"pixels": sample})
 
 
 def chunk_message(opened: Opened, pixels: Image, wanted: Mask) -> Message:
-    return Message("chunk", {"band": opened.index}, {"pixels": pixels, "wanted": wanted})
+    return Message("chunk", {"band": opened.band}, {"pixels": pixels, "wanted": wanted})

@@ -82,8 +82,9 @@ def evaluate(options: EvaluateOptions, feedback: Feedback | None = None) -> Eval
         choice.announce(card, feedback)
         if pair and pair_fineness(pair) < LEAST_FINENESS * card.scale:
             raise InputError(
-                f"The reference is only {pair_fineness(pair):.1f} times finer than the input, too little "
-                f"to judge scale {card.scale}. Choose a smaller scale, a finer reference, or none."
+                f"The reference is only {pair_fineness(pair):.1f} times finer than the input, too "
+                f"little to judge scale {card.scale}. Choose a smaller scale, a finer reference, "
+                "or none."
             )
         if card.tiling == "scene":
             child.send(Message("scene", arrays={"pixels": layer.scene_sample()}))
@@ -106,8 +107,9 @@ def _pair(layer: Layer, options: EvaluateOptions) -> Pair:
     pairs = find_pairs([layer], references)
     if not pairs:
         raise InputError(
-            f"The reference {references[0].name} does not overlap the input by {MIN_OVERLAP} pixels each way. Check both "
-            "layers' CRS. With no georeferencing, the two must have the same corners."
+            f"The reference {references[0].name} does not overlap the input by {MIN_OVERLAP} "
+            "pixels each way. Check both layers' CRS. With no georeferencing, the two must have "
+            "the same corners."
         )
     return pairs[0]
 
@@ -123,7 +125,8 @@ def _range_of(layer: Layer, windows: Sequence[Window], feedback: Feedback) -> fl
         )
     if not low < high:
         raise InputError(
-            f"{layer.name} is flat or missing everywhere, so there is nothing to score. Choose another band."
+            f"{layer.name} is flat or missing everywhere, so there is nothing to score. Choose "
+            "another band."
         )
     return float(high - low)
 

@@ -39,22 +39,25 @@ class Choice(NamedTuple):
         )
         if self.oversampled and card.scale > OVERSAMPLING_SLACK * self.oversampling:
             raise OptionError(
-                f"{label}'s grid is {self.oversampling:.1f} times finer than its measurement, which a "
-                f"×{card.scale} model would sharpen too much. Use a ×{round(self.oversampling)} model."
+                f"{label}'s grid is {self.oversampling:.1f} times finer than its measurement, "
+                f"which a ×{card.scale} model would sharpen too much. Use a "
+                f"×{round(self.oversampling)} model."
             )
         if (
             "any" not in (card.spectrum, self.identity.spectrum)
             and self.identity.spectrum not in card.spectrum
         ):
             feedback.warn(
-                f"{label} is {self.identity.spectrum}, but the model was trained for {card.spectrum}."
+                f"{label} is {self.identity.spectrum}, but the model was trained for "
+                f"{card.spectrum}."
             )
         if not self.measured_at:
             return
         if self.oversampled:
             feedback.info(
-                f"{label} was measured at {self.measured_at:g} m. The result's effective resolution "
-                f"is {self.measured_at / card.scale:.3g} m at best, however fine its grid."
+                f"{label} was measured at {self.measured_at:g} m. The result's effective "
+                f"resolution is {self.measured_at / card.scale:.3g} m at best, however fine its "
+                "grid."
             )
         least, most = card.pixel_size_m or (0, float("inf"))
         if not least / PIXEL_SIZE_SLACK <= self.measured_at <= most * PIXEL_SIZE_SLACK:
@@ -89,8 +92,8 @@ def choose_model(
     pixel = source.grid.pixel_metres
     if true_resolution and not pixel:
         raise OptionError(
-            f"{source.label} has no georeferencing, so a true resolution cannot be held against its "
-            "pixel size. Georeference it, or leave the true resolution empty."
+            f"{source.label} has no georeferencing, so a true resolution cannot be held against "
+            "its pixel size. Georeference it, or leave the true resolution empty."
         )
     true_resolution = true_resolution or identity.true_resolution
     ratio = oversampling(source, true_resolution)

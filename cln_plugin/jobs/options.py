@@ -70,7 +70,8 @@ class SuperResolveOptions(_Options):
         check_choice("layout", self.layout, choices.LAYOUTS)
         if not choices.MIN_TILE_SIZE <= self.tile_size <= choices.MAX_TILE_SIZE:
             raise OptionError(
-                f"The tile size must be from {choices.MIN_TILE_SIZE} to {choices.MAX_TILE_SIZE} pixels."
+                f"The tile size must be from {choices.MIN_TILE_SIZE} to {choices.MAX_TILE_SIZE} "
+                "pixels."
             )
         if self.true_resolution is not None and not 0 <= self.true_resolution < 1e7:
             raise OptionError("The true resolution must be a length in metres, such as 100.")
@@ -101,7 +102,8 @@ class DataOptions(_Options):
             raise OptionError("No coarse raster was given. Choose at least one.")
         if self.data in ("paired", "unpaired") and not self.high_res:
             raise OptionError(
-                f"Training on {self.data} data needs fine rasters. Add some, or choose low_res_only."
+                f"Training on {self.data} data needs fine rasters. Add some, or choose "
+                "low_res_only."
             )
 
 

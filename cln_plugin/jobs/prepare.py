@@ -96,8 +96,8 @@ def prepare(plan: Plan, folder: Path, pixels: int, feedback: Feedback) -> None:
             layer.close()
     if not manifest.pieces:
         raise TrainingError(
-            "There is too little data: the rasters are missing, or do not overlap, almost everywhere. "
-            "Check their nodata values, or add clearer ones."
+            "There is too little data: the rasters are missing, or do not overlap, almost "
+            "everywhere. Check their nodata values, or add clearer ones."
         )
     with explained(folder):
         write_manifest(folder, manifest)

@@ -73,8 +73,9 @@ class _Run:
         choices = [self._choose(band) for band in bands]
         if options.scale == 1 and not any(choices):
             raise OptionError(
-                "Scale 1 is for rasters whose grid is finer than their measurement, such as Landsat's "
-                "thermal bands. Give the true resolution, or choose a scale of 2, 3 or 4."
+                "Scale 1 is for rasters whose grid is finer than their measurement, such as "
+                "Landsat's thermal bands. Give the true resolution, or choose a scale of 2, 3 or "
+                "4."
             )
         self._scale, self._lanes = self._open(choices, mask)
         self._grid = source.grid.part(self._area, self._scale)
@@ -84,8 +85,9 @@ class _Run:
             self._grid.width * self._grid.height * len(bands) * self._encoding.dtype.itemsize / 1e6
         )
         feedback.info(
-            f"Output: {self._grid.width} × {self._grid.height} pixels × {len(bands)}, {self._encoding.dtype}, "
-            f"nodata {'not set' if nodata is None else f'{nodata:g}'}; {megabytes:,.1f} MB before compression."
+            f"Output: {self._grid.width} × {self._grid.height} pixels × {len(bands)}, "
+            f"{self._encoding.dtype}, nodata {'not set' if nodata is None else f'{nodata:g}'}; "
+            f"{megabytes:,.1f} MB before compression."
         )
 
     def write(self) -> None:

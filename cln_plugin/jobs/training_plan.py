@@ -37,7 +37,8 @@ def plan_training(options: DataOptions, feedback: Feedback) -> Plan:
                 layer = opened[raster.uri] = Layer(raster, options.band, options.zero_is_fill)
                 if layer.step > 1:
                     feedback.info(
-                        f"{layer.name} is used at its true resolution, because {layer.identity.reason}."
+                        f"{layer.name} is used at its true resolution, because "
+                        f"{layer.identity.reason}."
                     )
         return [opened[raster.uri] for raster in rasters]
 
@@ -47,7 +48,8 @@ def plan_training(options: DataOptions, feedback: Feedback) -> Plan:
     if options.data == "paired" and not pairs:
         raise TrainingError(
             "No fine raster overlaps a coarse one. Check the layers' CRS, or choose unpaired data. "
-            "Rasters with no georeferencing pair in list order, so give as many of each, of the same shapes."
+            "Rasters with no georeferencing pair in list order, so give as many of each, of the "
+            "same shapes."
         )
     situation, reason = (
         ("paired", f"{len(pairs)} pairs of rasters show the same ground")

@@ -20,7 +20,7 @@ def in_desktop() -> bool:
 
 
 def agrees_to_install(training: bool) -> bool:
-    """True if the runtime is lacking and the user wants it. With nobody to ask, the job's error says what to run."""
+    """Whether the runtime is lacking and wanted. Headless, the job's error says what to run."""
     if not in_desktop() or QThread.currentThread() != QgsApplication.instance().thread():
         return False
     if not environment.needs_installing(training):

@@ -21,14 +21,9 @@ BAND_ATTRIBUTES = ("band", "grayBand", "redBand", "greenBand", "blueBand", "alph
 _waiting: list[LikeSource] = []
 
 
-def load_like_source(
-    context: QgsProcessingContext, path: str, source_id: str, name: str, bands: Sequence[int]
-) -> None:
-    if context.willLoadLayerOnCompletion(path):
-        details = context.layerToLoadOnCompletionDetails(path)
-        details.name, details.forceName = name, True
-        _waiting.append(LikeSource(source_id, bands))
-        details.setPostProcessor(_waiting[-1])
+def like_source(source_id: str, bands: Sequence[int]) -> LikeSource:
+    _waiting.append(LikeSource(source_id, bands))
+    return _waiting[-1]
 
 
 class LikeSource(QgsProcessingLayerPostProcessorInterface):

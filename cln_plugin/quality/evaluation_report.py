@@ -63,9 +63,10 @@ def _scores(tally: Tally) -> page.Html:
     if not tally.subject.reference:
         return page.section(
             "Scores, estimated one scale down",
-            f"There is no reference, so the input was degraded {tally.scale} times by the sensor that the model "
-            "expects, restored, and compared with itself. This is an estimate one scale down, not a measurement "
-            "at the output's resolution, and it is usually kinder than a real finer image would be.",
+            f"There is no reference, so the input was degraded {tally.scale} times by the sensor "
+            "that the model expects, restored, and compared with itself. This is an estimate one "
+            "scale down, not a measurement at the output's resolution, and it is usually kinder "
+            "than a real finer image would be.",
             table(""),
             peak,
         )
@@ -74,13 +75,15 @@ def _scores(tally: Tally) -> page.Html:
     failed = sum(tally.failures.values())
     return page.section(
         "Scores against the reference",
-        "Matched: the reference was registered to the input and given its brightness, once, before any model ran. "
-        f"It moved {down:+.2f} output pixels down and {right:+.2f} right, and was multiplied by {gain:.4g}. "
-        f"Its detail correlates with the input's at {agreement:.2f}. Ground that changed is left out.",
+        "Matched: the reference was registered to the input and given its brightness, once, "
+        f"before any model ran. It moved {down:+.2f} output pixels down and {right:+.2f} right, "
+        f"and was multiplied by {gain:.4g}. Its detail correlates with the input's at "
+        f"{agreement:.2f}. Ground that changed is left out.",
         table(""),
         "Raw: the reference as it comes, with its own units, date and position.",
         table("raw "),
-        f"{failed} of {failed + tally.windows} windows did not match and are left out: {next(iter(tally.failures))}."
+        f"{failed} of {failed + tally.windows} windows did not match and are left out: "
+        f"{next(iter(tally.failures))}."
         if failed
         else "",
         peak,
@@ -109,8 +112,8 @@ def _fidelity(tally: Tally, card: ModelCard) -> page.Html:
     ]
     return page.section(
         "Does the result still agree with the input?",
-        "The loop error is how far the result, degraded again, is from the input. These three need no truth, "
-        "so matching a reference cannot hide them.",
+        "The loop error is how far the result, degraded again, is from the input. These three "
+        "need no truth, so matching a reference cannot hide them.",
         page.table(rows),
     )
 
@@ -129,10 +132,11 @@ def _detail(tally: Tally) -> page.Html:
             f"{1 - supplied:.0%} is still missing",
         ),
     ]
-    caption = "Power spectra. Nearer the truth is sharper; above it, there is texture that the ground does not have."
+    caption = "Power spectra. Nearer the truth is sharper; above it is false texture."
     return page.section(
         "Is the detail real?",
-        "Pixel by pixel, a change from cubic is right as far as it goes towards the truth, and invented beyond that.",
+        "Pixel by pixel, a change from cubic is right as far as it goes towards the truth, and "
+        "invented beyond that.",
         page.table(rows),
         page.figure(figures.spectra(*tally.spectra()), caption)
         if tally.sums["spectra"].any()
@@ -146,7 +150,8 @@ def _places(tally: Tally) -> page.Html:
             place.cubic,
             place.model,
             place.truth,
-            f"{'A' if kind == 'typical' else 'The'} {kind} place, from column {place.x}, row {place.y}: {place.gain:+.2f} dB.",
+            f"{'A' if kind == 'typical' else 'The'} {kind} place, from column {place.x}, row "
+            f"{place.y}: {place.gain:+.2f} dB.",
         )
         for kind, place in tally.places().items()
     ]

@@ -9,7 +9,6 @@ import matplotlib.image
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from ..arrays import Array, Image
@@ -27,9 +26,9 @@ def comparison(cubic: Image, model: Image, truth: Image, caption: str) -> page.H
         file = io.BytesIO()
         shown = np.where(np.isfinite(truth), image, np.nan)
         colours = colormaps["magma"].with_extremes(bad=MISSING)
-        matplotlib.image.imsave(file, shown, low, high, colours, "png", metadata={"Software": None})
+        matplotlib.image.imsave(file, shown, low, high, colours, "png")
         pictures.append(file.getvalue())
-    return page.comparison(*pictures, caption=caption)
+    return page.comparison(pictures[0], pictures[1], pictures[2], caption)
 
 
 def curves(
@@ -93,5 +92,5 @@ def _figure(columns: int, height: float = 3.2) -> tuple[Figure, list[Axes]]:
 
 def _png(figure: Figure) -> bytes:
     file = io.BytesIO()
-    FigureCanvasAgg(figure).print_png(file, metadata={"Software": None})
+    figure.savefig(file, format="png")
     return file.getvalue()

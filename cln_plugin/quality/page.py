@@ -43,7 +43,7 @@ def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> Html:
     """Each row's first cell names it."""
     head = "".join(f'<th scope="col">{escaped(cell)}</th>' for cell in header)
     body = "".join(
-        f'<tr><th scope="row">{escaped(name)}</th>{"".join(f"<td>{escaped(cell)}</td>" for cell in cells)}</tr>'
+        f'<tr><th scope="row">{escaped(name)}</th><td>{"</td><td>".join(map(escaped, cells))}</td></tr>'
         for name, *cells in rows
     )
     return Html(

@@ -175,7 +175,7 @@ def _at_centres(image: Image, scale: int) -> Image:
     """Values at the coarse pixels' centres, which at an even scale lie between fine pixels."""
     low, high = (scale - 1) // 2, scale // 2
     rows = image[low::scale] + image[high::scale]
-    return (rows[:, low::scale] + rows[:, high::scale]) / np.float32(4)
+    return np.asarray((rows[:, low::scale] + rows[:, high::scale]) / 4, np.float32)
 
 
 def _detail(image: Image) -> Image:

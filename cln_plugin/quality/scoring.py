@@ -121,7 +121,9 @@ def _against_input(result: Image, coarse: Image, scored: Mask, model: Model) -> 
     # A shift leaves a change in proportion to the slope, and sharpening leaves none that is.
     # That holds only where the image is smooth across a pixel.
     smooth, smooth_change = (degrade(image, 1, (1.5, 1.5)) for image in (coarse, change))
-    slopes = [slope[1:-1, 1:-1][scored] for slope in np.gradient(np.pad(smooth, 1, mode="edge"))]
+    slopes = [
+        slope[1:-1, 1:-1][scored] for slope in np.array(np.gradient(np.pad(smooth, 1, mode="edge")))
+    ]
     columns = [
         *slopes,
         np.ones_like(loop),

@@ -139,7 +139,8 @@ class Tally:
         fidelity, faults = self.fidelity(), []
         if math.hypot(*fidelity.shift) > MOST_SHIFT:
             faults.append(
-                f"shifts the image by about {math.hypot(*fidelity.shift) * self.scale:.1f} output pixels"
+                f"shifts the image by about {math.hypot(*fidelity.shift) * self.scale:.1f} output "
+                "pixels"
             )
         if abs(fidelity.bias) > MOST_BIAS * fidelity.spread:
             faults.append(f"has a bias of {fidelity.bias:+.3g} {self.subject.unit}".strip())

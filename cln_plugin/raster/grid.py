@@ -74,7 +74,7 @@ class Grid:
         with np.errstate(invalid="ignore"):  # corners of a world map lie off the globe
             # Eastings count from the first point, so that they hold across the antimeridian.
             east = ((x - x[0] + 180) % 360 - 180) * np.cos(np.radians(y))
-        return np.stack([east, y], axis=1) * math.radians(crs.GetSemiMajor())
+        return np.asarray(np.stack([east, y], axis=1) * math.radians(crs.GetSemiMajor()))
 
     @cached_property
     def pixel_metres(self) -> float | None:

@@ -114,10 +114,12 @@ class Output:
 
     def close(self) -> None:
         with self._writing():
+            dataset, self._dataset = self._dataset, None
+            # Left to the garbage collector, a failure to write the last blocks would go unseen.
             try:
-                self._dataset.FlushCache()
+                dataset.FlushCache()
             finally:
-                self._dataset = None
+                getattr(gdal.Dataset, "Close", gdal.Dataset.__swig_destroy__)(dataset)
 
     def _write(
         self, band: gdal.Band, window: Window, values: Array, valid: Mask | None, classes: bool

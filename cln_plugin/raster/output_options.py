@@ -26,7 +26,8 @@ MAX_PIXELS = 10**11
 def check_target(path: Path, inputs: Iterable[Path]) -> None:
     if path.suffix.lower()[1:] not in EXTENSIONS:
         raise OutputError(
-            f"The output is a GeoTIFF, the format that holds any type and grid, so {path.name} must end in .tif."
+            f"The output is a GeoTIFF, the format that holds any type and grid, so {path.name} "
+            "must end in .tif."
         )
     check_writable(path, inputs)
 
@@ -42,8 +43,9 @@ def check_size(
     pixels = grid.width * grid.height * len(bands)
     if max(grid.width, grid.height) > MAX_SIDE or pixels > MAX_PIXELS:
         raise OutputError(
-            f"The output would be {grid.width:,} × {grid.height:,} pixels × {len(bands)}. The limits are "
-            f"{MAX_SIDE:,} a side and {MAX_PIXELS:,} in all. Choose an extent, or fewer bands."
+            f"The output would be {grid.width:,} × {grid.height:,} pixels × {len(bands)}. The "
+            f"limits are {MAX_SIDE:,} a side and {MAX_PIXELS:,} in all. Choose an extent, or "
+            "fewer bands."
         )
     needed, free = pixels * encoding.dtype.itemsize, shutil.disk_usage(path.parent).free
     if needed > free and options["COMPRESS"].upper() != "NONE":
@@ -54,8 +56,8 @@ def check_size(
         needed = int(needed * len(zlib.compress(sample)) / len(sample) / 2)
     if needed > free:
         raise OutputError(
-            f"The output needs at least {needed / 1e6:,.0f} MB, and the disk has {free / 1e6:,.0f} MB free. "
-            "Choose another disk, an extent, or fewer bands."
+            f"The output needs at least {needed / 1e6:,.0f} MB, and the disk has "
+            f"{free / 1e6:,.0f} MB free. Choose another disk, an extent, or fewer bands."
         )
 
 
@@ -66,7 +68,8 @@ def creation_options(encoding: Encoding, chosen: str = "") -> dict[str, str]:
         key, equals, value = pair.partition("=")
         if not (key and equals):
             raise OptionError(
-                f"The creation option {pair} is not KEY=VALUE. Write, say, COMPRESS=ZSTD|ZSTD_LEVEL=3."
+                f"The creation option {pair} is not KEY=VALUE. Write, say, "
+                "COMPRESS=ZSTD|ZSTD_LEVEL=3."
             )
         given[key.upper()] = value
     options = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import subprocess
+import subprocess  # nosec B404 - lists of arguments, never a shell
 import sys
 import weakref
 from collections.abc import Mapping
@@ -113,7 +113,8 @@ def runtime_python(training: bool = False) -> Path:
     record = read_record()
     if training and not users_python_name() and record and not record.training:
         raise SetupError(
-            f"Training needs PyTorch, which the runtime does not have. Run this once: {setup_command(training)}"
+            "Training needs PyTorch, which the runtime does not have. Run this once: "
+            f"{setup_command(training)}"
         )
     return python
 
@@ -133,7 +134,7 @@ def start(
 ) -> subprocess.Popen[bytes]:
     variables = {key: value for key, value in os.environ.items() if key not in QGIS_VARIABLES}
     try:
-        process = subprocess.Popen(
+        process = subprocess.Popen(  # nosec B603
             command,
             stdin=stdin,
             stdout=subprocess.PIPE,

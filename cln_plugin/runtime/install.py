@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import queue
-import subprocess
+import subprocess  # nosec B404 - lists of arguments, never a shell
 import sys
 import threading
 from collections import deque
@@ -18,7 +18,10 @@ from .environment import POLL_SECONDS, python_in, start
 
 # pip as one file, from its makers. Debian and Ubuntu leave pip out of Python.
 PIP_ZIPAPP = "https://bootstrap.pypa.io/pip/pip.pyz"
-DOWNLOAD = "import sys, urllib.request as r; open(sys.argv[2], 'wb').write(r.urlopen(sys.argv[1], timeout=60).read())"
+DOWNLOAD = """
+import pathlib, sys, urllib.request
+pathlib.Path(sys.argv[2]).write_bytes(urllib.request.urlopen(sys.argv[1], timeout=60).read())
+"""
 # The lines of pip's that are logged, and what share of the rest each stands for.
 MILESTONES = {"Collecting": 0.02, "Downloading": 0.01, "Installing": 0.3, "Successfully": 0.3}
 
@@ -56,15 +59,15 @@ def build_environment(
     except SetupError:
         pip = [python, folder / "pip.pyz"]
         run(
-            "This Python has no pip, and it cannot be downloaded. Check the network and QGIS's proxy "
-            "settings, or on Debian and Ubuntu run: sudo apt install python3-venv",
+            "This Python has no pip, and it cannot be downloaded. Check the network and QGIS's "
+            "proxy settings, or on Debian and Ubuntu run: sudo apt install python3-venv",
             *(python, "-c", DOWNLOAD, PIP_ZIPAPP, pip[1]),
         )
     feedback.status("Downloading and installing packages")
     for arguments in pip_calls:
         run(
-            "Cannot install the runtime's packages. Check the network, QGIS's proxy settings and the free "
-            "disk space. For a site with no network, see docs/installing.md.",
+            "Cannot install the runtime's packages. Check the network, QGIS's proxy settings and "
+            "the free disk space. For a site with no network, see docs/installing.md.",
             *(
                 *pip,
                 "install",

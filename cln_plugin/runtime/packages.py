@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import shutil
-import subprocess
+import subprocess  # nosec B404 - lists of arguments, never a shell
 import sys
 
 from ..about import ROOT
@@ -22,14 +22,15 @@ def nvidia_driver() -> int | None:
     if program is None:
         return None
     query = [program, "--query-gpu=driver_version", "--format=csv,noheader"]
-    major = subprocess.run(query, capture_output=True, text=True, check=False).stdout.split(".")[0]
+    printed = subprocess.run(query, capture_output=True, text=True).stdout  # nosec B603
+    major = printed.partition(".")[0]
     return int(major) if major.isdigit() else None
 
 
 def pip_calls(
     device: str, training: bool, driver: int | None, platform: str = sys.platform
 ) -> list[list[str]]:
-    """What to ask `pip install` for, call by call, given the user's choices and the machine's NVIDIA driver."""
+    """What to ask `pip install` for, call by call."""
     if device == "gpu" and driver is None and platform == "linux":
         driver = CUDA_13_DRIVER  # as on a cluster's login node: the GPU is elsewhere
     cuda = device != "cpu" and driver is not None and driver >= CUDA_12_DRIVER

@@ -18,6 +18,7 @@ from qgis.PyQt.QtWidgets import QApplication, QMessageBox, QTextEdit, QWidget
 
 iface, project = qgis.utils.iface, QgsProject.instance()
 FOLDER = Path(os.environ["DESKTOP_FOLDER"])
+PATIENCE_SECONDS = 180
 seen = {"questions": []}
 
 
@@ -73,7 +74,6 @@ def superresolving():
     )
     classes = iface.addRasterLayer(str(FOLDER / "classes.tif"), "classes")
     seen["menus"] = [list(right_click(layer)) for layer in (source, web, classes)]
-    project.layerTreeRoot().findLayer(classes.id()).setItemVisibilityChecked(False)
     try:
         import processing
 
@@ -108,6 +108,10 @@ def superresolving():
         for pattern in ("user-history.db*", "processing/processing.log")
         for path in Path(QgsApplication.qgisSettingsDirPath()).glob(pattern)
     )
+    project.removeMapLayers([web.id(), classes.id()])
+    project.setCrs(source.crs())
+    iface.mapCanvas().setExtent(source.extent().scaled(0.3))
+    yield pause(1)
     photograph("canvas", iface.mainWindow())
 
 
@@ -129,6 +133,7 @@ def options_page():
 
 def batch():
     from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+    from processing.tools import dataobjects
 
     dialog = BatchAlgorithmDialog(
         QgsApplication.processingRegistry().createAlgorithmById("cln:superresolve")
@@ -137,9 +142,9 @@ def batch():
     panel = dialog.mainWidget()
     panel.addRow()
     for row in range(2):
-        context = dialog.processingContext()
+        context = dataobjects.createContext()
         values = {"INPUT": str(FOLDER / "sample.tif"), "SCALE": 2 + row}
-        for wrapper in panel.wrappers[row]:
+        for wrapper in filter(None, panel.wrappers[row]):
             if wrapper.parameterDefinition().name() in values:
                 wrapper.setParameterValue(values[wrapper.parameterDefinition().name()], context)
         panel.tblParameters.cellWidget(row + 1, panel.parameter_to_column["OUTPUT"]).setValue(
@@ -160,14 +165,8 @@ def training():
     yield pause(0.5)
     dialog = open_dialog()
     photograph("train", dialog)
-    seen["train_layers"] = [
-        getattr(
-            each,
-            "source",
-            lambda each=each: project.mapLayer(each).source() if project.mapLayer(each) else each,
-        )()
-        for each in dialog.createProcessingParameters()["LOW_RES"]
-    ]
+    chosen = dialog.createProcessingParameters()["LOW_RES"]
+    seen["train_layers"] = [each in (source.id(), source.source()) for each in chosen]
     dialog.setParameters(
         {
             "LOW_RES": [source.id()],
@@ -201,12 +200,8 @@ def training():
     seen["resumed_log"] = log_of(dialog)
     photograph("train log", dialog)
     dialog.close()
-    seen["models"] = (
-        QgsApplication.processingRegistry()
-        .createAlgorithmById("cln:superresolve")
-        .parameterDefinition("MODEL")
-        .options()
-    )
+    algorithm = QgsApplication.processingRegistry().createAlgorithmById("cln:superresolve")
+    seen["models"] = algorithm.parameterDefinition("MODEL").options()
     seen["picked"] = processing.run(
         "cln:superresolve",
         {"INPUT": source, "MODEL": seen["models"][-1], "OUTPUT": str(FOLDER / "picked.tif")},
@@ -249,13 +244,21 @@ def story():
     yield from unloading()
 
 
-steps, waiting_for = story(), [lambda: True]
+steps, waiting = story(), {"for": lambda: True, "since": time.monotonic()}
 
 
 def advance():
     try:
-        if waiting_for[0]():
-            waiting_for[0] = next(steps)
+        if waiting["for"]():
+            waiting.update({"for": next(steps), "since": time.monotonic()})
+        elif time.monotonic() - waiting["since"] > PATIENCE_SECONDS:
+            photograph("stuck", iface.mainWindow())
+            logs = [
+                log.toPlainText()
+                for w in QApplication.topLevelWidgets()
+                for log in w.findChildren(QTextEdit, "txtLog")
+            ]
+            steps.throw(TimeoutError(logs))
         QTimer.singleShot(30, advance)
     except BaseException as stop:
         seen["error"] = None if isinstance(stop, StopIteration) else traceback.format_exc()

@@ -100,8 +100,8 @@ def test_the_options_page_shows_and_removes_the_runtime(seen, folder):
     assert "Not installed" in afterwards and not (folder / "home" / "runtime").exists()
 
 
-def test_training_runs_in_the_background_is_cancelled_and_resumes(seen, folder):
-    assert seen["train_layers"] == [str(folder / "sample.tif")]
+def test_training_runs_in_the_background_is_cancelled_and_resumes(seen):
+    assert seen["train_layers"] == [True]
     assert "Train closed-loop model" in seen["task"] and seen["turns"] > 20
     assert "Resuming from step" in seen["resumed_log"] and "Step 300" in seen["resumed_log"]
 

@@ -200,7 +200,7 @@ def test_the_largest_raster_starts_within_a_memory_cap(tmp_path):
         wait_until(
             lambda: (
                 process.poll() is not None
-                or any(f.stat().st_size > 45e6 for f in tmp_path.glob(".*/work/*"))
+                or any(f.stat().st_size > 22e6 for f in tmp_path.glob(".*/work/*"))
             )
         )
         process.terminate()

@@ -17,8 +17,16 @@ GRIDS = {
     "degrees": ((12.5, 0.001, 0, 48, 0, -0.001), 4326),
 }
 RPC = {
-    **dict(LINE_OFF="20", SAMP_OFF="25", LAT_OFF="48", LONG_OFF="12", HEIGHT_OFF="0"),
-    **dict(LINE_SCALE="20", SAMP_SCALE="25", LAT_SCALE="0.01", LONG_SCALE="0.01", HEIGHT_SCALE="1"),
+    "LINE_OFF": "20",
+    "SAMP_OFF": "25",
+    "LAT_OFF": "48",
+    "LONG_OFF": "12",
+    "HEIGHT_OFF": "0",
+    "LINE_SCALE": "20",
+    "SAMP_SCALE": "25",
+    "LAT_SCALE": "0.01",
+    "LONG_SCALE": "0.01",
+    "HEIGHT_SCALE": "1",
     "LINE_NUM_COEFF": "0 0.1 -1" + " 0" * 17,
     "SAMP_NUM_COEFF": "0 1 0.2" + " 0" * 17,
     **dict.fromkeys(["LINE_DEN_COEFF", "SAMP_DEN_COEFF"], "1" + " 0" * 19),

@@ -16,15 +16,15 @@ def test_every_parameter_reaches_the_job(tmp_path, qgis_process):
         write(tmp_path / "in.tif", stack),
         write(tmp_path / "mask.tif", np.eye(40, dtype="uint8")),
     )
-    options = dict(
-        scale=2,
-        model="swir",
-        device="cpu",
-        mask=mask,
-        mask_type="nonzero",
-        data_type="float32",
-        nodata=-5,
-    )
+    options = {
+        "scale": 2,
+        "model": "swir",
+        "device": "cpu",
+        "mask": mask,
+        "mask_type": "nonzero",
+        "data_type": "float32",
+        "nodata": -5,
+    }
     options.update(
         keep_means=True,
         zero_is_fill=False,

@@ -4,6 +4,8 @@ from .base import Network
 from .compact import Compact
 from .paper import PaperNetwork
 
+__all__ = ["BUNDLED_NETWORK", "Network", "build_network"]
+
 BUNDLED_NETWORK = "compact"
 
 

@@ -68,7 +68,8 @@ class Algorithm(QgsProcessingAlgorithm):
         self.add(
             choice(MODEL, tr("Model"), [*MODELS, *user_models.names()]),
             tr(
-                "auto goes by each band's wavelength, unit and name. Models that you trained come last."
+                "auto goes by each band's wavelength, unit and name. Models that you trained "
+                "come last."
             ),
         )
         self.add(

@@ -41,10 +41,10 @@ class EvaluateAlgorithm(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Scores a model against cubic resampling on your raster, and shows how much of the added "
-            "detail is real.\n"
-            "For example, give a MODIS temperature map as the raster and ASTER of the same day as the "
-            "reference. With no reference, the score is an estimate made one scale down."
+            "Scores a model against cubic resampling on your raster, and shows how much of the "
+            "added detail is real.\nFor example, give a MODIS temperature map as the raster and "
+            "ASTER of the same day as the reference. With no reference, the score is an estimate "
+            "made one scale down."
         )
 
     def initAlgorithm(self, config: object = None) -> None:

@@ -26,8 +26,8 @@ class PrepareAlgorithm(TrainingDataAlgorithm):
     def shortHelpString(self) -> str:
         return tr(
             "Samples your rasters into a folder of plain arrays, to train on another machine.\n"
-            "For example, copy the folder and this plugin to a GPU server that has PyTorch, and run: "
-            "python launch.py training FOLDER model.onnx"
+            "For example, copy the folder and this plugin to a GPU server that has PyTorch, and "
+            "run: python launch.py training FOLDER model.onnx"
         )
 
     def initAlgorithm(self, config: object = None) -> None:

@@ -98,7 +98,8 @@ class SuperResolveAlgorithm(Algorithm):
                 LOOP_ERROR, tr("Loop error"), optional=True, createByDefault=False
             ),
             tr(
-                "The result, degraded again, less the input. Where it is large, trust the result less."
+                "The result, degraded again, less the input. Where it is large, trust the result "
+                "less."
             ),
         )
 
@@ -111,13 +112,15 @@ class SuperResolveAlgorithm(Algorithm):
             (
                 choice(DATA_TYPE, tr("Output data type"), choices.DATA_TYPES),
                 tr(
-                    "auto keeps the input's, but gives float32 for 8-bit data, whose steps hide the detail."
+                    "auto keeps the input's, but gives float32 for 8-bit data, whose steps hide "
+                    "the detail."
                 ),
             ),
             (
                 decimal(TRUE_RESOLUTION, tr("True resolution (m)"), least=0),
                 tr(
-                    "If the sensor is coarser than the grid. Landsat's thermal bands are known by name."
+                    "If the sensor is coarser than the grid. Landsat's thermal bands are known "
+                    "by name."
                 ),
             ),
             (
@@ -129,7 +132,8 @@ class SuperResolveAlgorithm(Algorithm):
             (
                 decimal(NODATA, tr("Nodata value")),
                 tr(
-                    "A further value that marks missing pixels. It becomes the output's nodata value."
+                    "A further value that marks missing pixels. It becomes the output's nodata "
+                    "value."
                 ),
             ),
             (
@@ -190,7 +194,13 @@ class SuperResolveAlgorithm(Algorithm):
             creation_options=self.parameterAsString(parameters, CREATION_OPTIONS, context),
             **self.model(parameters, context),
         )
-        self._source = (layer.id(), tr("{} super-resolved").format(raster.label), options.bands)
+        self._source = (layer.id(), options.bands)
+        self._names = {
+            OUTPUT: tr("{} super-resolved").format(raster.label),
+            LOOP_ERROR: tr("{} loop error").format(raster.label),
+        }
+        # QGIS forgets what is noted here when the job runs on another thread.
+        self._to_load = context.layersToLoadOnCompletion()
 
         def run(feedback: Feedback) -> dict[str, Any]:
             superresolve(options, feedback)
@@ -201,10 +211,14 @@ class SuperResolveAlgorithm(Algorithm):
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> dict[str, Any]:
-        from ..result_layer import load_like_source
+        from ..result_layer import like_source
 
-        if self.results:
-            load_like_source(context, self.results[OUTPUT], *self._source)
+        for output, path in self.results.items():
+            if details := self._to_load.get(path):
+                details.name, details.forceName = self._names[output], True
+                if output == OUTPUT:
+                    details.setPostProcessor(like_source(*self._source))
+                context.addLayerToLoadOnCompletion(path, details)
         return self.results
 
     def _bands(self, parameters: Parameters, context: QgsProcessingContext) -> tuple[int, ...]:

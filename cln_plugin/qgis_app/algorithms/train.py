@@ -53,9 +53,9 @@ class TrainAlgorithm(TrainingDataAlgorithm):
         return tr(
             "Trains a model for your sensor, and writes a report that says whether it beats cubic "
             "resampling. You can close this dialog and go on working.\n"
-            "For example, give MODIS temperature as the coarse rasters and ASTER of the same days as "
-            "the fine ones. Coarse rasters alone will do, but teach less.\n"
-            "After a cancel or a crash, run it again with 'Resume' ticked."
+            "For example, give MODIS temperature as the coarse rasters and ASTER of the same "
+            "days as the fine ones. Coarse rasters alone will do, but teach less.\nAfter a "
+            "cancel or a crash, run it again with 'Resume' ticked."
         )
 
     def initAlgorithm(self, config: object = None) -> None:

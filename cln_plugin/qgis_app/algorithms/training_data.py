@@ -38,7 +38,8 @@ class TrainingDataAlgorithm(Algorithm):
                 HIGH_RES, tr("Fine rasters"), rasters, optional=True
             ),
             tr(
-                "The same band from a finer sensor, in any CRS and units. Best on the same ground and date."
+                "The same band from a finer sensor, in any CRS and units. Best on the same "
+                "ground and date."
             ),
         )
         self.add(
