@@ -32,7 +32,7 @@ define install_missing
 	  $$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(1); fi
 endef
 
-.PHONY: demo test test-qgis test-runtime lint zip bench arrays models quality experiments translations plugin runtime tools
+.PHONY: demo test test-qgis test-runtime lint zip bench end-to-end every-file arrays models quality experiments translations plugin runtime tools
 .NOTPARALLEL:
 
 demo: plugin
@@ -59,6 +59,12 @@ zip:
 
 bench: tools
 	$(TOOLS) launch.py benchmarks.speed $(BENCH_OPTIONS)
+
+end-to-end: arrays runtime
+	$(QGIS_PYTHON) launch.py benchmarks.end_to_end "$(CLN_CORPUS)" "$(ARRAYS)" bundled probav modis
+
+every-file: runtime
+	$(QGIS_PYTHON) launch.py benchmarks.every_file "$(CLN_CORPUS)"
 
 arrays: plugin
 	$(QGIS_PYTHON) launch.py benchmarks.corpus "$(or $(CLN_CORPUS),$(error Set CLN_CORPUS to the corpus folder))" "$(ARRAYS)"

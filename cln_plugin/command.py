@@ -107,6 +107,7 @@ def _parser() -> argparse.ArgumentParser:
     evaluating.add_argument("--reference", help="a finer raster of the same ground")
     evaluating.add_argument("--report", help="the .html file to write")
     evaluating.add_argument("--band", type=int)
+    evaluating.add_argument("--reference-band", type=int)
     training = job("train", "train a model on your rasters")
     _add_data(training, "the .onnx file to write")
     training.add_argument("--report", type=Path, help="beside the model by default")

@@ -24,6 +24,11 @@ class TrainingSettings:
     mtf: float | None = None  # of the sensor at Nyquist, if the user knows it
     resume: bool = False
 
+    def decisive(self) -> list[tuple[str, object]]:
+        """What must be the same when a run is resumed."""
+        names = ("loop", "network", "degradation", "start_from", "steps", "seed", "mtf")
+        return [(name, getattr(self, name)) for name in names]
+
     def __post_init__(self) -> None:
         check_choice("loop", self.loop, LOOPS)
         check_choice("network", self.network, NETWORKS)

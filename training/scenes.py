@@ -92,6 +92,8 @@ def _scene(piece: Piece, scale: int, situation: str) -> tuple[Scene, Case | None
     if piece.coarse is not None and piece.fine is not None:
         return _pair(piece.name, piece.coarse, piece.fine, piece.held, scale)
     image = next(image for image in (piece.coarse, piece.fine) if image is not None)
+    if min(image.shape) < FLAT_SIZE * scale:
+        raise PairError("it is too narrow")
     pixels = len(image) // len(piece.held)
     image, flat = _standardised(image)
     held = enlarge(piece.held, pixels)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -58,9 +57,7 @@ class Session:
         self.mixed_precision = self._choose_precision()
 
     def checkpoint_at(self, path: Path) -> Checkpoint:
-        # The time, the device and the resuming itself may differ from one sitting to the next.
-        decisive = replace(self.settings, minutes=1, device="auto", resume=False, loop=self.loop)
-        described = repr((self._fingerprint, self.situation, sorted(asdict(decisive).items())))
+        described = repr((self._fingerprint, self.situation, self.settings.decisive()))
         return Checkpoint(path, hashlib.sha256(described.encode()).hexdigest())
 
     def validate_start(self) -> None:

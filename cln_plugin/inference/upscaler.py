@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -154,7 +155,13 @@ class Upscaler:
         if self._gpu_required:
             raise DeviceError(f"No GPU can be used: {reason}. {devices.GPU_CURE}")
         self._gpu, self.device = None, "CPU"
-        self._feedback.info(f"Using the CPU, because no GPU can be used: {reason}.")
+        _say_once(self._feedback, f"Using the CPU, because no GPU can be used: {reason}.")
+
+
+@cache
+def _say_once(feedback: Feedback, text: str) -> None:
+    """A stack may open several models, which all find the same."""
+    feedback.info(text)
 
 
 @contextmanager

@@ -100,7 +100,7 @@ def evaluate(options: EvaluateOptions, feedback: Feedback | None = None) -> Eval
 
 def _pair(layer: Layer, options: EvaluateOptions) -> Pair:
     references = [
-        Layer(raster, options.band, options.zero_is_fill)
+        Layer(raster, options.reference_band or options.band, options.zero_is_fill)
         for raster in [options.reference]
         if raster
     ]

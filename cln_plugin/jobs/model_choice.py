@@ -11,8 +11,9 @@ from ..choices import SCALES
 from ..errors import OptionError
 from ..feedback import Feedback
 from ..model_card import ModelCard
+from ..raster.bands import Band
 from ..raster.products import Identity, identify, oversampling
-from ..raster.source import Band, Source
+from ..raster.source import Source
 
 # A model may take the grid for this much more oversampled than it is.
 OVERSAMPLING_SLACK = 1.35
@@ -101,4 +102,5 @@ def choose_model(
     model_scale = min(max(round(ratio) if ratio > 1 else scale, min(SCALES)), max(SCALES))
     path = model_file or bundled_model(identity.spectrum if model == "auto" else model, model_scale)
     reason = identity.reason if model == "auto" and not model_file else "you chose it"
-    return Choice(band, identity, path, ratio, true_resolution if ratio > 1 else pixel, reason)
+    measured_at = max(true_resolution or 0, pixel) if pixel else None
+    return Choice(band, identity, path, ratio, measured_at, reason)

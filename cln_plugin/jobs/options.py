@@ -133,6 +133,7 @@ class EvaluateOptions(_Options):
     model: str = "auto"
     model_file: Path | None = None  # overrides `model` and `scale`
     band: int = 1
+    reference_band: int | None = None  # the same as `band`
     device: str = "auto"
     zero_is_fill: bool = True
 

@@ -15,12 +15,13 @@ from ..arrays import Array, enlarge
 from ..errors import OptionError
 from ..feedback import Countdown, Feedback, duration
 from ..mean_keeping import settle
+from ..raster.bands import Band
 from ..raster.chunks import BandReader, Chunk
 from ..raster.encoding import Encoding, choose_encoding
 from ..raster.output import Output, closing, draft_of, make_cloud_optimized
 from ..raster.output_options import check_size, check_target, creation_options
 from ..raster.quality_mask import QualityMask
-from ..raster.source import Band, Source
+from ..raster.source import Source
 from ..runtime.child import Child
 from ..runtime.messages import Message
 from ..window import Window
@@ -77,6 +78,8 @@ class _Run:
                 "Landsat's thermal bands. Give the true resolution, or choose a scale of 2, 3 or "
                 "4."
             )
+        if not any(choices):
+            feedback.warn("No band holds measurements, so the pixels are only enlarged.")
         self._scale, self._lanes = self._open(choices, mask)
         self._grid = source.grid.part(self._area, self._scale)
         check_size(options.output, self._grid, source, bands, self._encoding, self._creation)
@@ -183,7 +186,7 @@ class _Run:
 
     def _stream(self, output: Output, errors: Output | None) -> None:
         windows = list(self._area.split(chunk_size(self._options.tile_size)))
-        countdown, devices = Countdown(self._feedback), set()
+        countdown, devices, zeros = Countdown(self._feedback), set(), 0
         with Stream(self._requests(windows), self._child, self._feedback) as stream:
             for done, ((lane, chunk), reply) in enumerate(stream, 1):
                 if reply and reply.fields["device"] not in devices:
@@ -202,7 +205,13 @@ class _Run:
                         else np.zeros(chunk.valid.shape, np.float32)
                     )
                     errors.write(lane.number, window, error, chunk.measured & (reply is not None))
+                zeros += int(np.count_nonzero(chunk.valid) - np.count_nonzero(chunk.measured))
                 countdown.update(done / (len(windows) * len(self._lanes)))
+        if zeros:
+            self._feedback.info(
+                f"{zeros:,} input pixels lie in areas of exact zeros, and were kept as zeros. If "
+                "zero is a measurement here, switch off ZERO_IS_FILL."
+            )
         if not devices and any(lane.opened for lane in self._lanes):
             self._feedback.warn(
                 "Every pixel is missing or zero fill. Check the nodata value and the mask."

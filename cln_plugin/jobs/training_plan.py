@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import statistics
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from ..feedback import Feedback
 from ..raster.layer import Layer
 from ..raster.pairing import Pair, find_pairs, fineness, pair_fineness
 from ..raster.source import Raster
+from .model_choice import OVERSAMPLING_SLACK
 from .options import DataOptions
 
 # A fine raster may fall this far short of the scale, as ASTER's 250 m does of MODIS's 926 m / 4.
@@ -44,6 +46,8 @@ def plan_training(options: DataOptions, feedback: Feedback) -> Plan:
 
     coarse = layers(options.low_res)
     fine = layers(options.high_res) if options.data != "low_res_only" else []
+    for given in (coarse, fine):
+        _number_namesakes(given)
     pairs = find_pairs(coarse, fine) if fine and options.data != "unpaired" else []
     if options.data == "paired" and not pairs:
         raise TrainingError(
@@ -65,7 +69,14 @@ def plan_training(options: DataOptions, feedback: Feedback) -> Plan:
     ratios = [pair_fineness(pair) for pair in pairs] or [
         r for layer in fine if (r := fineness(coarse[0], layer))
     ]
-    scale = _scale(options.scale, ratios, feedback)
+    step = max(layer.step for layer in coarse)
+    # A model for an oversampled band is used at the scale that leads back to the band's own grid.
+    scale = _scale(options.scale or (step if step > 1 and not ratios else None), ratios, feedback)
+    if 1 < step < scale / OVERSAMPLING_SLACK:
+        raise TrainingError(
+            f"A ×{scale} model would sharpen these oversampled rasters too much. Choose scale "
+            f"{step}."
+        )
     dropped = [
         (pair.name, f"the fine raster is only {pair_fineness(pair):.1f} times finer")
         for pair in pairs
@@ -80,6 +91,14 @@ def plan_training(options: DataOptions, feedback: Feedback) -> Plan:
     return Plan(
         situation, scale, list(dict.fromkeys(coarse)), list(dict.fromkeys(fine)), pairs, dropped
     )
+
+
+def _number_namesakes(layers: list[Layer]) -> None:
+    """Files in different folders often share a name, and the log must say which it means."""
+    counts = Counter(layer.name for layer in set(layers))
+    for number, layer in enumerate(layers, 1):
+        if counts[layer.name] > 1:
+            layer.name += f" (no. {number})"
 
 
 def _scale(chosen: int | None, ratios: list[float], feedback: Feedback) -> int:

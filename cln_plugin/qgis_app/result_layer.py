@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from qgis.core import (
+    QgsContrastEnhancement,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingLayerPostProcessorInterface,
@@ -13,7 +14,7 @@ from qgis.core import (
     QgsReadWriteContext,
 )
 from qgis.PyQt.QtCore import QTimer
-from qgis.PyQt.QtXml import QDomDocument
+from qgis.PyQt.QtXml import QDomDocument, QDomElement
 
 BAND_ATTRIBUTES = ("band", "grayBand", "redBand", "greenBand", "blueBand", "alphaBand")
 
@@ -64,7 +65,24 @@ def _copy_style(source: QgsRasterLayer, result: QgsRasterLayer, bands: list[int]
             renderer.setAttribute(attribute, "-1")
         elif number > 0:  # the style draws a band that was left out
             return
+    if source.dataProvider().dataType(1) != result.dataProvider().dataType(1):
+        _spell_out_stretch(renderer, source)
     # Or QGIS would work out a new stretch from the result's own values.
     renderer.elementsByTagName("limits").at(0).firstChild().setNodeValue("None")
     result.readStyle(root, "", QgsReadWriteContext())
     result.triggerRepaint()
+
+
+def _spell_out_stretch(renderer: QDomElement, source: QgsRasterLayer) -> None:
+    """No stretch means the whole range of the data type, and the result may have another type."""
+    data_type = source.dataProvider().dataType(1)
+    limits = {
+        "minValue": QgsContrastEnhancement.minimumValuePossible(data_type),
+        "maxValue": QgsContrastEnhancement.maximumValuePossible(data_type),
+    }
+    algorithms = renderer.elementsByTagName("algorithm")
+    for algorithm in map(algorithms.at, range(algorithms.count())):
+        if algorithm.firstChild().nodeValue() == "NoEnhancement":
+            algorithm.firstChild().setNodeValue("StretchToMinimumMaximum")
+            for name, value in limits.items():
+                algorithm.parentNode().namedItem(name).firstChild().setNodeValue(str(value))

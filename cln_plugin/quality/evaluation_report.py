@@ -80,7 +80,8 @@ def _scores(tally: Tally) -> page.Html:
         f"and was multiplied by {gain:.4g}. Its detail correlates with the input's at "
         f"{agreement:.2f}. Ground that changed is left out.",
         table(""),
-        "Raw: the reference as it comes, with its own units, date and position.",
+        "Raw: the reference as it comes, with its own units, date and position."
+        + ("" if 0.5 < gain < 2 else " Its units seem to differ, so these figures say little."),
         table("raw "),
         f"{failed} of {failed + tally.windows} windows did not match and are left out: "
         f"{next(iter(tally.failures))}."

@@ -97,7 +97,7 @@ def _without_strangers(coarse: Image, fine: Image) -> tuple[Image, Image]:
             & (np.abs(image) > np.abs(other))
             & (np.abs(image - image.clip(low, high)) > allowed)
         )
-    usable = ~grow(strange)
+    usable = ~grow(strange, 2)
     return _only(coarse, usable), _only(fine, enlarge(usable, scale))
 
 

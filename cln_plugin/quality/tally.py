@@ -15,6 +15,7 @@ from .measures import decibels
 from .scoring import METHODS, SPECTRUM_SIZE, Place, Score
 
 MAP_SIZE = 300
+MIN_SCORED = 256
 TYPICAL_CANDIDATES = 64
 # What a model is called out for.
 MOST_SHIFT = 0.08  # input pixels
@@ -89,6 +90,11 @@ class Tally:
             raise InputError(
                 f"The reference cannot be matched to the input: {reason}. "
                 "Choose a reference of the same band and a nearer date, or evaluate without one."
+            )
+        if self.sums["model"][0] < MIN_SCORED:
+            raise InputError(
+                "Too few pixels are clear to score. Check the nodata value, or choose a clearer "
+                "raster."
             )
 
     def figures(self, method: str) -> Figures:

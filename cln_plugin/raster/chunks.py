@@ -10,8 +10,9 @@ import numpy as np
 from ..arrays import Array, Image, Mask
 from ..holes import fill_holes, zero_areas
 from ..window import Window
+from .bands import Band
 from .quality_mask import QualityMask
-from .source import SAMPLE_SIZE, SAMPLE_WINDOWS, Band, Pixels, Source
+from .source import SAMPLE_SIZE, SAMPLE_WINDOWS, Pixels, Source
 
 
 @dataclass(frozen=True)

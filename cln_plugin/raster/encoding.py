@@ -11,7 +11,8 @@ import numpy as np
 
 from ..arrays import Array, Mask
 from ..errors import OptionError
-from .source import Band, Source
+from .bands import Band
+from .source import Source
 
 
 @dataclass(frozen=True)
@@ -87,9 +88,12 @@ def choose_encoding(
     if dtype.kind == "f":
         return Encoding(dtype, math.nan)
     limits = np.iinfo(dtype)
-    ends = (limits.max, limits.min) if dtype.kind == "u" else (limits.min, limits.max)
-    taken = any(ends[0] in source.sample_values(band) for band in bands)
-    return Encoding(dtype, ends[taken])
+    # From the end of the range where data is rarest. Zero is last, because fill must stay zero.
+    end, step = (limits.max, -1) if dtype.kind == "u" else (limits.min, 1)
+    taken = set(np.concatenate([source.sample_values(band) for band in bands]).tolist())
+    return Encoding(
+        dtype, next((n for n in range(end, end + 100 * step, step) if n not in taken), end)
+    )
 
 
 def _holds(dtype: np.dtype[Any], value: float) -> bool:

@@ -8,10 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array, Image
+from ..errors import InputError
 from ..resampling import block_means, degrade
 from ..window import Window
 from .chunks import BandReader
 from .grid import Grid
+from .names import readable
 from .products import identify, oversampling
 from .source import Pixels, Raster, Source
 from .warp import covering_window, warp
@@ -33,7 +35,7 @@ class Layer:
         width, height = (max(size // self.step, 1) * self.step for size in source.grid.whole[2:])
         self.grid = source.grid.part(Window(0, 0, width, height), 1 / self.step)
         stored = source.dataset.GetRasterBand(self.reader.band.number)
-        self.unit: str = stored.GetUnitType()
+        self.unit = readable(stored.GetUnitType())
         self._scale, self._offset = stored.GetScale() or 1.0, stored.GetOffset() or 0.0
         self.close()
 
@@ -42,6 +44,11 @@ class Layer:
         source = Source(self._raster)
         # A single band is the one that is meant, whichever was chosen of the stacks beside it.
         (band,) = source.measurements([1 if len(source.bands) == 1 else self._band])
+        if band.is_flags:
+            raise InputError(
+                f"Band {band.number} of {source.label} is a quality or alpha band. Choose one "
+                "that holds measurements."
+            )
         return BandReader(source, band, zero_is_fill=self._zero_is_fill)
 
     def close(self) -> None:

@@ -15,11 +15,13 @@ from ..errors import OutputError
 from ..feedback import Feedback
 from ..staging import staged
 from ..window import Window
+from .bands import Band
 from .encoding import Encoding
 from .gdal_errors import gdal_errors
 from .grid import Grid
+from .names import readable
 from .overviews import overview_factors, reduced
-from .source import Band, Source
+from .source import Source
 
 # What GDAL and QGIS keep beside a raster, and would show in place of the new one's own.
 SIDECARS = (".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr")
@@ -63,8 +65,8 @@ class Output:
                     source.dataset.GetRasterBand(band.number),
                     self._dataset.GetRasterBand(number),
                 )
-                new.SetDescription(old.GetDescription())
-                new.SetUnitType(old.GetUnitType())
+                new.SetDescription(band.description)
+                new.SetUnitType(readable(old.GetUnitType()))
                 if old.GetColorInterpretation() != gdal.GCI_PaletteIndex:
                     new.SetColorInterpretation(old.GetColorInterpretation())
                 for domain in ("", "IMAGERY"):
@@ -194,4 +196,5 @@ def _listed(options: Mapping[str, str]) -> list[str]:
 
 
 def _lasting(metadata: Mapping[str, str] | None) -> dict[str, str]:
-    return {key: text for key, text in (metadata or {}).items() if not OUTDATED_ITEM.match(key)}
+    items = ((readable(key), readable(text)) for key, text in (metadata or {}).items())
+    return {key: text for key, text in items if not OUTDATED_ITEM.match(key)}

@@ -14,9 +14,10 @@ from osgeo import gdal
 from ..choices import EXTENSIONS
 from ..errors import OptionError, OutputError
 from ..staging import check_writable
+from .bands import Band
 from .encoding import Encoding
 from .grid import Grid
-from .source import Band, Source
+from .source import Source
 
 # A Sentinel-2 band at x4 has 43,920 pixels a side, and 1.9 billion in all.
 MAX_SIDE = 500_000

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from .source import Band, Source
+from .bands import Band
+from .names import readable
+from .source import Source
 
 
 class Identity(NamedTuple):
@@ -20,7 +22,7 @@ class Rule(NamedTuple):
     identity: Identity
 
 
-OLI, ETM, TM = r"L[COT]0?[89]|LANDSAT.?[89]", r"LE0?7|LANDSAT.?7", r"LT0?[45]|LANDSAT.?[45]"
+OLI, ETM, TM = r"L[COT]0?[89]|LANDSAT.?[89]|HLS.L30", r"LE0?7|LANDSAT.?7", r"LT0?[45]|LANDSAT.?[45]"
 MSI = r"S2[ABCD]?|T\d\d[A-Z]{3}|SENTINEL.?2"
 RULES = (
     Rule(OLI, "B(AND)?1[01]", Identity("thermal", "it is Landsat 8 or 9 thermal", 100)),
@@ -29,8 +31,8 @@ RULES = (
     Rule("", "ST_B10", Identity("thermal", "it is Landsat 8 or 9 surface temperature", 100)),
     # Landsat 7 or 5: the finer of the two sharpens less.
     Rule("", "ST_B6", Identity("thermal", "it is Landsat surface temperature", 60)),
-    Rule(OLI, "B(AND)?5", Identity("nir", "it is band 5 of Landsat 8 or 9")),
-    Rule(OLI, "B(AND)?[67]", Identity("swir", "it is band 6 or 7 of Landsat 8 or 9")),
+    Rule(OLI, "B(AND|0)?5", Identity("nir", "it is band 5 of Landsat 8 or 9")),
+    Rule(OLI, "B(AND|0)?[67]", Identity("swir", "it is band 6 or 7 of Landsat 8 or 9")),
     Rule(f"{ETM}|{TM}", "B(AND)?4", Identity("nir", "it is band 4 of Landsat 4, 5 or 7")),
     Rule(f"{ETM}|{TM}", "B(AND)?[57]", Identity("swir", "it is band 5 or 7 of Landsat 4, 5 or 7")),
     Rule(MSI, "B0?[678]|B8A", Identity("nir", "it is a near-infrared band of Sentinel-2")),
@@ -49,9 +51,8 @@ SPECTRA = ((0.7, "any"), (1.1, "nir"), (3.0, "swir"), (15.0, "thermal"))
 
 def identify(source: Source, band: Band) -> Identity:
     stored = source.dataset.GetRasterBand(band.number)
-    product = f"{source.names} {source.dataset.GetMetadataItem('SPACECRAFT_ID') or ''}".upper()
-    # A file's name says which band it is only if it holds just one.
-    name = f"{stored.GetDescription()} {source.names if len(source.bands) == 1 else ''}".upper()
+    product = f"{source.names} {band.file} {source.dataset.GetMetadataItem('SPACECRAFT_ID') or ''}".upper()
+    name = f"{band.description} {band.file}".upper()
     named = next(
         (
             rule.identity
@@ -64,7 +65,7 @@ def identify(source: Source, band: Band) -> Identity:
     if named and named.true_resolution:
         return named
     metadata = {
-        key.lower(): text
+        readable(key).lower(): readable(text)
         for domain in ("", "IMAGERY")
         for key, text in (stored.GetMetadata(domain) or {}).items()
     }
@@ -75,7 +76,7 @@ def identify(source: Source, band: Band) -> Identity:
         microns = float(number[0]) / (1000 if float(number[0]) > 100 else 1)  # else nanometres
         spectrum = next((name for end, name in SPECTRA if microns < end), "any")
         return Identity(spectrum, f"its wavelength is {microns:g} µm")
-    if TEMPERATURE_UNIT.fullmatch(stored.GetUnitType() or metadata.get("units", "")):
+    if TEMPERATURE_UNIT.fullmatch(readable(stored.GetUnitType()) or metadata.get("units", "")):
         return Identity("thermal", "its unit is a temperature")
     return named or Identity("any", "it does not say which part of the spectrum it is")
 

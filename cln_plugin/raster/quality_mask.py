@@ -78,7 +78,7 @@ class QualityMask:
         self._bands = [source.bands[1]]
         if "MSK_CLASSI" in names.upper():  # opaque cloud, cirrus; the third band is snow
             self._bands = list(source.bands.values())[:2]
-        names += " " + source.dataset.GetRasterBand(1).GetDescription()
+        names += " " + source.bands[1].description
         if mask_type == "auto":
             mask_type = _recognise(names, source)
         self.coding = CODINGS[mask_type]
@@ -115,12 +115,24 @@ class QualityMask:
         return np.asarray(np.any(flags, axis=0))
 
 
+def _telling_values(source: Source) -> Array:
+    """A sample of the values. One that met only fill would pass for a plain mask, so it goes on."""
+    band = source.bands[1]
+    values = np.unique(source.sample_values(band))
+    for window in source.grid.whole.split(1024):
+        if (values > 1).any():
+            break
+        pixels, valid = source.read(band, window)
+        values = np.union1d(values, pixels[valid & (pixels != 0)])
+    return values
+
+
 def _recognise(names: str, source: Source) -> str:
     """The coding, from the values and the names. A clip or an export keeps only the former."""
-    values = np.unique(source.sample_values(source.bands[1]))
+    values = _telling_values(source)
     codes = values[values > 1].astype(np.int64)
     # A yes-or-no mask that was made from a quality band often keeps its name.
-    yes_or_no = values.size and set(values.tolist()) <= {0, 1, 255}
+    yes_or_no = values.any() and set(values.tolist()) <= {0, 1, 255}
     if yes_or_no and source.bands[1].dtype.itemsize == 1 and "CLDPRB" not in names.upper():
         return "nonzero"
     for mask_type, coding in CODINGS.items():

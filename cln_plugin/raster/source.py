@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from osgeo import gdal
@@ -15,8 +13,10 @@ from osgeo import gdal
 from ..arrays import Array, Mask
 from ..errors import InputError, OptionError
 from ..window import Window
+from .bands import Band, check_quantities
 from .gdal_errors import gdal_errors
 from .grid import Grid
+from .names import band_file, file_name, without_secrets
 
 # Nothing is measured in numbers this large: they are fill, declared or not.
 LARGEST_MEASUREMENT = 1e30
@@ -24,10 +24,6 @@ LARGEST_MEASUREMENT = 1e30
 CACHE_BYTES = 128 * 2**20
 SAMPLE_WINDOWS = 4
 SAMPLE_SIZE = 64
-QUALITY_BAND = re.compile(
-    r"^(\w*_)?(B?QA|QC|SCL|MSK)(?![A-Z])\w*$|^(C?F|DATA.?|CLOUD.?)?MASK$|^QUALITY", re.IGNORECASE
-)
-QUALITY_FILE = re.compile(r"(^|_)(QA_PIXEL|QA_RADSAT|BQA|QA60|SCL(_\d\dm)?)\.\w+ ", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,8 @@ class Raster:
     @property
     def label(self) -> str:
         """A name for messages and reports, with no folder, password or access token in it."""
-        return _without_secrets(self.name) or _without_secrets(self.uri, last_part=True)
+        # QGIS names a layer after its source when it is given no name.
+        return without_secrets(self.name) or file_name(self.uri)
 
 
 class Pixels(NamedTuple):
@@ -51,29 +48,19 @@ class Pixels(NamedTuple):
     valid: Mask
 
 
-@dataclass(frozen=True)
-class Band:
-    number: int
-    dtype: np.dtype[Any]
-    nodata: float | None
-    missing_ranges: tuple[tuple[float, float], ...]
-    has_mask: bool
-    is_alpha: bool
-    is_quality: bool  # flags or classes, which are carried over and not sharpened
-
-    @property
-    def is_flags(self) -> bool:
-        return self.is_alpha or self.is_quality
-
-
 class Source:
     """An open raster. One thread at a time may use it."""
 
     def __init__(self, raster: Raster, extra_nodata: float | None = None) -> None:
         self.label = raster.label
-        self.names = f"{_without_secrets(raster.uri, last_part=True)} {self.label}"
+        self.names = f"{file_name(raster.uri)} {self.label}"
         self.dataset = _open(raster)
         self.grid = Grid.of(self.dataset, raster.crs)
+        if not self.grid.is_placed and self.dataset.GetMetadata("GEOLOCATION"):
+            raise InputError(
+                f"{self.label} is a swath, placed by arrays of longitude and latitude. "
+                "Put it on a grid first, with Warp (reproject)."
+            )
         self.bands = {
             number: self._describe(number, raster, extra_nodata)
             for number in range(1, self.dataset.RasterCount + 1)
@@ -100,21 +87,8 @@ class Source:
                 raise OptionError(
                     f"{self.label} has no band {number}. Choose from 1 to {len(self.bands)}."
                 )
-            if self.bands[number].dtype.kind == "c":
-                raise InputError(
-                    f"Band {number} of {self.label} holds complex numbers. "
-                    "Convert it to amplitude or intensity first."
-                )
-            band = self.dataset.GetRasterBand(number)
-            is_carried = self.bands[number].is_quality and len(self.bands) > 1
-            if not is_carried and (
-                band.GetColorTable() or band.GetCategoryNames() or _has_classes(band)
-            ):
-                raise InputError(
-                    f"Band {number} of {self.label} has a palette or categories, so its values are "
-                    "classes, and values between them mean nothing. Resample it by nearest "
-                    "neighbour instead, or remove the palette if it does hold measurements."
-                )
+            stored = self.dataset.GetRasterBand(number)
+            check_quantities(stored, self.bands[number], self.label, len(self.bands) > 1)
         return [self.bands[number] for number in numbers or self.bands]
 
     def has_masks(self, bands: Sequence[Band]) -> bool:
@@ -169,54 +143,12 @@ class Source:
     def _describe(self, number: int, raster: Raster, extra_nodata: float | None) -> Band:
         band = self.dataset.GetRasterBand(number)
         nodata = None if number in raster.nodata_switched_off else band.GetNoDataValue()
-        singles = [n for n in (nodata, extra_nodata) if n is not None and not math.isnan(n)]
-        ranges = [*raster.nodata_ranges.get(number, ()), *((n, n) for n in singles)]
-        dtype = _dtype(band)
-        if dtype.kind == "f":
-            with np.errstate(over="ignore"):  # -9999.9 must equal its float32 self
-                ranges = [(dtype.type(low), dtype.type(high)) for low, high in ranges]
-        flags = band.GetMaskFlags()
-        return Band(
-            number,
-            dtype,
-            nodata,
-            tuple(ranges),
-            has_mask=not (
-                flags & (gdal.GMF_ALL_VALID | gdal.GMF_ALPHA) or flags == gdal.GMF_NODATA
-            ),
-            is_alpha=band.GetColorInterpretation() == gdal.GCI_AlphaBand,
-            is_quality=bool(
-                QUALITY_BAND.search(band.GetDescription())
-                or (self.dataset.RasterCount == 1 and QUALITY_FILE.search(self.names))
-            ),
+        ranges = [*raster.nodata_ranges.get(number, ())]
+        ranges += [] if extra_nodata is None else [(extra_nodata, extra_nodata)]
+        alone = self.dataset.RasterCount == 1
+        return Band.of(
+            band, self.names if alone else band_file(self.dataset, number), nodata, ranges
         )
-
-
-def _without_secrets(text: str, last_part: bool = False) -> str:
-    """QGIS names a layer after its source when it is given no name, so names are cleaned too."""
-    text = re.sub(
-        r"\?\S*=.*|\b(password|pwd|token|secret)=('[^']*'|\S*)|[^/\s]*:[^/\s]*@",
-        "",
-        text,
-        flags=re.IGNORECASE,
-    )
-    return (re.split(r"[/\\]", text)[-1] if last_part else text).strip()
-
-
-def _dtype(band: gdal.Band) -> np.dtype[Any]:
-    # Before GDAL 3.7, signed bytes are a note on an unsigned type.
-    if band.DataType == gdal.GDT_Byte and not hasattr(gdal, "GDT_Int8"):
-        signed = band.GetMetadataItem("PIXELTYPE", "IMAGE_STRUCTURE") == "SIGNEDBYTE"
-        return np.dtype("int8" if signed else "uint8")
-    name = gdal.GetDataTypeName(band.DataType).lower()
-    return np.dtype("complex64" if name[0] == "c" else name.replace("byte", "uint8"))
-
-
-def _has_classes(band: gdal.Band) -> bool:
-    """Whether its attribute table names its values. A mere histogram does not."""
-    table = band.GetDefaultRAT()
-    columns = range(table.GetColumnCount()) if table else ()
-    return any(table.GetTypeOfCol(column) == gdal.GFT_String for column in columns)
 
 
 def _open(raster: Raster) -> gdal.Dataset:

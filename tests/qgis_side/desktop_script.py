@@ -9,6 +9,7 @@ import time
 import traceback
 from pathlib import Path
 
+import numpy as np
 import pyplugin_installer
 import qgis.utils
 from qgis.core import QgsApplication, QgsProject, QgsRasterLayer, QgsRasterRange, QgsSettings
@@ -58,6 +59,13 @@ def log_of(dialog):
     return dialog.findChild(QTextEdit, "txtLog").toPlainText()
 
 
+def look_of(layer):
+    """The mean and the spread of each colour, as it is drawn."""
+    block = layer.renderer().block(1, layer.extent(), 100, 100)
+    colours = np.frombuffer(bytes(block.data()), np.uint8).reshape(-1, 4)
+    return [*colours.mean(axis=0), *colours.std(axis=0)]
+
+
 def pause(seconds):
     end = time.monotonic() + seconds
     return lambda: time.monotonic() > end
@@ -66,7 +74,7 @@ def pause(seconds):
 def superresolving():
     pyplugin_installer.instance().installFromZipFile(os.environ["DESKTOP_ZIP"])
     source = iface.addRasterLayer(str(FOLDER / "sample.tif"), "Olinda")
-    source.renderer().setRedBand(3)
+    source.renderer().setGreenBand(1)
     source.renderer().setOpacity(0.9)
     source.dataProvider().setUserNoDataValue(1, [QgsRasterRange(9, 12)])
     web = project.addMapLayer(
@@ -93,15 +101,7 @@ def superresolving():
     dialog.close()
     (result,) = project.mapLayersByName("Olinda super-resolved")
     seen["order"] = [node.name() for node in project.layerTreeRoot().findLayers()]
-    seen["styles"] = [
-        [
-            layer.renderer().redBand(),
-            layer.renderer().opacity(),
-            layer.renderer().greenContrastEnhancement().maximumValue(),
-        ]
-        for layer in (source, result)
-    ]
-    seen["result"] = result.source()
+    seen["looks"] = [look_of(layer) for layer in (source, result)]
     seen["nodata"] = result.dataProvider().sourceHasNoDataValue(1)
     seen["history"] = "cln:superresolve" in "".join(
         path.read_bytes().decode(errors="ignore")

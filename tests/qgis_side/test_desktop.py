@@ -82,7 +82,7 @@ def test_first_use_asks_installs_and_runs(seen):
 
 def test_the_result_lies_above_its_source_in_its_style(seen):
     assert seen["order"].index("Olinda super-resolved") == seen["order"].index("Olinda") - 1
-    assert seen["styles"][0] == seen["styles"][1] and seen["styles"][0][:2] == [3, 0.9]
+    assert seen["looks"][1] == pytest.approx(seen["looks"][0], abs=3)
     assert seen["nodata"], "the layer's own nodata was lost"
 
 

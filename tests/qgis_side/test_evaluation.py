@@ -73,3 +73,14 @@ def test_tiny_rasters_are_refused(tmp_path, shape):
 def test_references_that_cannot_serve(tmp_path, pair, reference, words):
     with pytest.raises(InputError, match=words):
         evaluate(EvaluateOptions(pair[0], None, write(tmp_path / "reference.tif", *reference)))
+
+
+def test_a_few_clear_pixels_are_no_score(tmp_path):
+    values = np.where(np.eye(60) > 0, ground(60), np.float32("nan"))
+    with pytest.raises(InputError, match="Too few pixels"):
+        evaluate(EvaluateOptions(write(tmp_path / "in.tif", values)))
+
+
+def test_the_references_band_can_be_chosen(tmp_path, pair):
+    stack = write(tmp_path / "stack.tif", np.stack([ground(300, seed=3), read(pair[1]).values]))
+    assert evaluate(EvaluateOptions(pair[0], None, stack, reference_band=2)).gain_db > 1

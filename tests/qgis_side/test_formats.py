@@ -77,3 +77,22 @@ def test_awkward_paths(tmp_path, clean):
 def test_a_label_holds_no_secret(uri):
     for raster in (Raster(uri), Raster(uri, name=uri)):
         assert "cret" not in raster.label and "lst" in raster.label
+
+
+def test_a_latin_1_header(tmp_path, clean):
+    gdal.Translate(str(tmp_path / "in.bsq"), str(clean), format="ENVI")
+    header = tmp_path / "in.hdr"
+    header.write_bytes(header.read_bytes().replace(b"Band 1", "Température °C".encode("latin-1")))
+    (tmp_path / "in.bsq.aux.xml").unlink(missing_ok=True)
+    assert run(tmp_path / "in.bsq").band.GetDescription() == "Température °C"
+
+
+def test_a_swath_is_refused(tmp_path):
+    path = write(
+        tmp_path / "in.tif",
+        ground(9),
+        None,
+        edit=lambda d: d.SetMetadata({"X_BAND": "1"}, "GEOLOCATION"),
+    )
+    with pytest.raises(InputError, match="Put it on a grid"):
+        run(path)

@@ -160,3 +160,10 @@ def test_nodata_alone_runs_no_inference(tmp_path):
     result = run(write(tmp_path / "in.tif", np.full((9, 9), -1, "int16"), nodata=-1), log=log)
     assert not result.valid.any()
     assert "Running on" not in log.text and "Every pixel is missing" in log.warnings[0]
+
+
+def test_zero_fill_stays_zero_beside_a_16_bit_alpha_band(tmp_path):
+    stack = np.stack([np.where(HOLES, 0, VALUES), np.full(HOLES.shape, 65535)]).astype("uint16")
+    log = Log()
+    result = run(write(tmp_path / "in.tif", stack, options=["ALPHA=YES"]), log=log)
+    assert not result.values[0, :, :6].any() and result.valid.all() and "ZERO_IS_FILL" in log.text

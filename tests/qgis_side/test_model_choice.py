@@ -8,6 +8,7 @@ from cln_superres.cln_plugin.raster.products import identify
 from cln_superres.cln_plugin.raster.source import Raster, Source
 from cln_superres.cln_plugin.resampling import cubic, degrade
 from ground import Log, ground, rms
+from osgeo import gdal
 from rasters import run, with_pixel, write
 
 LANDSAT = "_L1TP_193026_20200601_20200824_02_T1_"
@@ -31,6 +32,8 @@ LANDSAT = "_L1TP_193026_20200601_20200824_02_T1_"
         ("MOD11A1.061_LST_Day_1km", {}, "thermal", None),
         ("MOD09GA_sur_refl_b02", {}, "nir", None),
         ("ECOv002_L2T_LSTE_28527_009_11SLT", {}, "thermal", None),
+        ("HLS.L30.T33UVP.2023150T095000.v2.0.B11", {}, "thermal", 100),
+        ("HLS.S30.T33UVP.2023150T095000.v2.0.B11", {}, "swir", None),
         ("B5", {}, "any", None),
         ("first_list_nirvana", {}, "any", None),
         ("bare", {"SetUnitType": ["K"]}, "thermal", None),
@@ -92,3 +95,21 @@ def test_landsat_thermal_is_restored_from_its_true_resolution(tmp_path, name, st
 def test_scale_one_needs_an_oversampled_grid(tmp_path):
     with pytest.raises(OptionError, match="true resolution"):
         run(write(tmp_path / "ST_B10.tif", ground(9), with_pixel(100)), scale=1)
+
+
+def test_a_true_resolution_near_the_pixel_size_is_still_recorded(scene):
+    assert (
+        run(scene, true_resolution=44).dataset.GetMetadataItem("CLN_MEASURED_RESOLUTION_M") == "44"
+    )
+
+
+def test_a_virtual_stacks_bands_are_known_by_their_files(tmp_path):
+    flags = np.where(ground(12) > 300, 21824, 22280).astype("uint16")
+    bands = {"B5": ground(12).astype("uint16"), "QA_PIXEL": flags}
+    files = [
+        str(write(tmp_path / f"LC08{LANDSAT}{name}.TIF", values)) for name, values in bands.items()
+    ]
+    gdal.BuildVRT(str(tmp_path / "stack.vrt"), files, separate=True).FlushCache()
+    result = run(tmp_path / "stack.vrt")
+    assert result.band.GetMetadataItem("CLN_MODEL") == "nir-swir"
+    np.testing.assert_array_equal(result.values[1], flags.repeat(3, 0).repeat(3, 1))

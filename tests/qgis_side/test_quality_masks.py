@@ -84,3 +84,11 @@ def test_a_mask_that_could_mean_two_things_is_refused(tmp_path, band):
 def test_a_mask_of_other_ground_is_refused(tmp_path, band):
     with pytest.raises(InputError, match="does not overlap"):
         run(band, mask=write(tmp_path / "mask.tif", np.ones((9, 9), "uint8"), (600000, *UTM[1:])))
+
+
+def test_a_mask_that_is_nearly_all_fill_is_not_taken_for_a_plain_one(tmp_path):
+    classes = np.zeros((400, 400), "uint8")
+    classes[70:105] = 4
+    mask = write(tmp_path / "T33UUP_SCL_20m.tif", classes)
+    result = run(write(tmp_path / "in.tif", ground(400)), mask=mask)
+    np.testing.assert_array_equal(result.valid, enlarge(classes > 0, 3))

@@ -231,3 +231,14 @@ def test_no_gpu(tmp_path, pair, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     with pytest.raises(DeviceError, match="No GPU can be used"):
         train(tmp_path, pair[:1], device="gpu")
+
+
+def test_landsat_7_thermal_gives_a_model_that_can_be_used_on_it(tmp_path):
+    band, sliver = (
+        write(tmp_path / "LE07_B6.tif", ground(300)),
+        write(tmp_path / "sliver.tif", ground(1, 300)),
+    )
+    log = Log()
+    _, model = train(tmp_path, [band, sliver], log=log, steps=1)
+    assert run(band, model_file=model, scale=1).values.shape == (300, 300)
+    assert "Dropped sliver.tif" in log.text

@@ -22,6 +22,7 @@ INPUT = "INPUT"
 REFERENCE = "REFERENCE"
 SCALE = "SCALE"
 BAND = "BAND"
+REFERENCE_BAND = "REFERENCE_BAND"
 REPORT = "REPORT"
 PSNR = "PSNR"
 SSIM = "SSIM"
@@ -63,7 +64,12 @@ class EvaluateAlgorithm(Algorithm):
         self.add_model()
         self.add(
             QgsProcessingParameterBand(BAND, tr("Band"), 1, INPUT, optional=True),
-            tr("Of the reference too, if that has more than one."),
+            tr("Of the raster."),
+            advanced=True,
+        )
+        self.add(
+            integer(REFERENCE_BAND, tr("Reference band"), None, 1),
+            tr("If it is not the same as the raster's."),
             advanced=True,
         )
         self.add_zero_is_fill()
@@ -86,6 +92,7 @@ class EvaluateAlgorithm(Algorithm):
             else None,
             scale=self.parameterAsInt(parameters, SCALE, context),
             band=self.whole_number(parameters, BAND, context) or 1,
+            reference_band=self.whole_number(parameters, REFERENCE_BAND, context),
             device=self.parameterAsString(parameters, DEVICE, context),
             zero_is_fill=self.parameterAsBoolean(parameters, ZERO_IS_FILL, context),
             **self.model(parameters, context),

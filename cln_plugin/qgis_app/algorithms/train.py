@@ -108,17 +108,18 @@ class TrainAlgorithm(TrainingDataAlgorithm):
 
         data = self.data_options(parameters, context)
         output = Path(self.parameterAsFileOutput(parameters, OUTPUT, context))
+        settings = self._settings(parameters, context)
         name, checkpoint = output.stem, None
         if Path(QgsProcessingUtils.tempFolder()) in output.parents:
             # A temporary output has a new path each time, and is gone after a crash.
-            layers = repr([raster.uri for raster in (*data.low_res, *data.high_res)])
+            uris = [raster.uri for raster in (*data.low_res, *data.high_res)]
+            run_of = repr((uris, data.scale, data.data, data.band, settings.decisive()))
             checkpoint = (
                 home()
                 / "checkpoints"
-                / f"{hashlib.sha256(layers.encode()).hexdigest()[:16]}.checkpoint"
+                / f"{hashlib.sha256(run_of.encode()).hexdigest()[:16]}.checkpoint"
             )
             name = Path(data.low_res[0].label).stem
-        settings = self._settings(parameters, context)
         options = TrainOptions(
             data, output, self.path(parameters, REPORT, context), settings, checkpoint, name
         )
