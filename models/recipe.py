@@ -1,6 +1,6 @@
 """Train the bundled models. `make models` runs this.
 
-python launch.py models.recipe ARRAYS [--scales 2 3 4] [--names general thermal ...]
+python launch.py models.recipe ARRAYS [--scales 2 3 4] [--names base general ...]
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ from ..training.objective import pool_of
 from ..training.sampling import Patches
 from ..training.scenes import TrainingData, load_scenes
 from ..training.sensor import Sensor
-from ..training.shapes import ringing_loss
+from ..training.shapes import shape_loss
 from ..training.validation import Validator
 
 CPU = torch.device("cpu")
@@ -59,18 +59,17 @@ class Recipe(NamedTuple):
     pixel_size_m: list[float]
 
 
-# The others go on from `general`.
+EVERYTHING = [
+    Ingredient("probav", 8),
+    Ingredient("modis", 4),
+    Ingredient("reflective", 7, REFLECTIVE),
+    Ingredient("thermal", 2, THERMAL),
+]
+# The others go on from this one, which is not shipped.
+BASE = "base"
 RECIPES = {
-    "general": Recipe(
-        [
-            Ingredient("probav", 8),
-            Ingredient("modis", 4),
-            Ingredient("reflective", 7, REFLECTIVE),
-            Ingredient("thermal", 2, THERMAL),
-        ],
-        steps=24000,
-        pixel_size_m=[10, 1000],
-    ),
+    BASE: Recipe(EVERYTHING, 24000, [10, 1000]),
+    "general": Recipe(EVERYTHING, 4000, [10, 1000]),
     "nir-swir": Recipe(
         [Ingredient("probav", 8), Ingredient("infrared", 12, REFLECTIVE)], 4000, [10, 300]
     ),
@@ -115,12 +114,12 @@ def pieces_of(source: str, corpus: Arrays, scale: int) -> list[Piece]:
     return [piece(name, scale, fine=image) for name, image in images]
 
 
-def train(name: str, scale: int, data: dict[str, TrainingData], folder: Path) -> None:
+def train(name: str, scale: int, data: dict[str, TrainingData], base: Path, target: Path) -> None:
     recipe = RECIPES[name]
     torch.manual_seed(scale)
     network = build_network(BUNDLED_NETWORK, scale)
-    if name != "general":
-        load_weights(network, folder / f"general_x{scale}.onnx")
+    if name != BASE:
+        load_weights(network, base)
         network.scale_detail(1 / CAUTION)
         network.regimen = network.regimen._replace(rate=network.regimen.rate / 3)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -139,7 +138,10 @@ def train(name: str, scale: int, data: dict[str, TrainingData], folder: Path) ->
             inputs.append(sensor.observe(drawn[0].values, scale) if sensor else drawn[0].values)
             truths.append(drawn[-1])
         error = relative_error(s(torch.cat(inputs)), Patches(*map(torch.cat, zip(*truths))))
-        return error + ringing_loss(s, (TYPICAL_BLUR, TYPICAL_BLUR), scale, CPU)
+        return error + on_shapes()
+
+    def on_shapes() -> Tensor:
+        return shape_loss(s, (TYPICAL_BLUR, TYPICAL_BLUR), scale, CPU, keep_heat=name != BASE)
 
     def gains() -> dict[str, float]:
         return {
@@ -150,11 +152,13 @@ def train(name: str, scale: int, data: dict[str, TrainingData], folder: Path) ->
         }
 
     def validate() -> float:
-        return float(
-            np.average(
-                list(gains().values()), weights=[part.patches for part in recipe.ingredients]
-            )
-        )
+        gain = np.average(list(gains().values()), weights=[part.patches for part in recipe.ingredients])
+        if name == BASE:
+            return float(gain)
+        # The shapes count as they do in the loss, where a change of 1 is 8.7 dB.
+        torch.manual_seed(0)
+        with torch.no_grad():
+            return float(gain - 8.7 * np.mean([on_shapes().item() for _ in range(40)]))
 
     print(f"{name} ×{scale}, before: {gains()}", flush=True)
     fit(
@@ -176,12 +180,12 @@ def train(name: str, scale: int, data: dict[str, TrainingData], folder: Path) ->
         training={
             "recipe": "models/recipe.py",
             "steps": recipe.steps,
-            "start": "scratch" if name == "general" else "general",
+            "start": "scratch" if name == BASE else f"{RECIPES[BASE].steps} steps on all the data",
         },
         data=CREDITS,
         scores=scores,
     )
-    (folder / f"{name}_x{scale}.onnx").write_bytes(model)
+    target.write_bytes(model)
 
 
 def _resized(image: Image, factor: float) -> Image:
@@ -208,7 +212,9 @@ def main() -> None:
             pieces = pieces_of(source, corpus, scale)
             data[source] = load_scenes(pieces.__getitem__, len(pieces), scale, "unpaired")
         for name in arguments.names:
-            train(name, scale, data, arguments.folder)
+            base = arguments.arrays / f"{BASE}_x{scale}.onnx"
+            target = base if name == BASE else arguments.folder / f"{name}_x{scale}.onnx"
+            train(name, scale, data, base, target)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from .networks.degrader import FreeDegrader
 from .sampling import Patches, Pool, Scene, corners
 from .scenes import TrainingData
 from .sensor import Sensor, bicubic
-from .shapes import ringing_loss
+from .shapes import shape_loss
 
 MIN_PATCH = 12
 GPU_BATCH_FACTOR = 4
@@ -70,7 +70,7 @@ class Objective:
     def __call__(self, s: loops.Mapping) -> Tensor:
         loss = loops.closed_loop_loss(self._situation, self._loop, s, self.method, self.draw())
         if self._sensor and self._tames_ringing:
-            loss = loss + ringing_loss(s, self._sensor.blur, self._scale, self._device)
+            loss = loss + shape_loss(s, self._sensor.blur, self._scale, self._device)
         return loss
 
     def draw(self) -> Callable[[str], Patches]:

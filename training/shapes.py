@@ -17,6 +17,7 @@ from .sensor import Sensor
 # Share of a shape's height by which an estimate may leave its range unpunished.
 ALLOWED_RINGING = 0.025
 WEIGHT = 0.1
+HEAT_WEIGHT = 0.5
 COUNT = 6
 # Some are seen with hardly any blur: a fire or a bad detector can light one pixel alone.
 SHARP_COUNT = 2
@@ -25,10 +26,10 @@ SIZE = 14  # coarse pixels
 EDGE = 2
 
 
-def ringing_loss(
-    s: Callable[[Tensor], Tensor], blur: tuple[float, float], scale: int, device: torch.device
+def shape_loss(
+    s: Callable[[Tensor], Tensor], blur: tuple[float, float], scale: int, device: torch.device, keep_heat: bool = True
 ) -> Tensor:
-    """Punishes rings around fresh shapes, seen through a sensor of about this blur."""
+    """Punishes rings around fresh shapes, and heat that they gain or lose."""
     truth = draw_shapes(COUNT, SIZE, scale).to(device)
     usual, sharp = truth.split([COUNT - SHARP_COUNT, SHARP_COUNT])
     coarse = torch.cat(
@@ -37,11 +38,15 @@ def ringing_loss(
     faint = (
         0.02 * torch.rand_like(coarse[..., :1, :1]) ** 3 * coarse.abs().amax((2, 3), keepdim=True)
     )
-    estimate = s(coarse + faint * torch.randn_like(coarse))
+    seen = coarse + faint * torch.randn_like(coarse)
+    estimate = s(seen)
     inner = estimate[..., EDGE * scale : -EDGE * scale, EDGE * scale : -EDGE * scale]
     # Without the error, a blur would be the cheapest way not to ring.
     error = ((estimate - truth).square().mean((1, 2, 3)) + 1e-8).sqrt()
-    return WEIGHT * (ringing(inner, truth) + error / 2).mean()
+    # Without this, a small spot would lose its ring by being smeared out to twice its heat.
+    gained = (estimate.mean((1, 2, 3)) - seen.mean((1, 2, 3))).abs()
+    heat = gained / (seen.abs().mean((1, 2, 3)) + 1e-5)
+    return WEIGHT * (ringing(inner, truth) + error / 2 + keep_heat * HEAT_WEIGHT * heat).mean()
 
 
 def draw_shapes(count: int, size: int, scale: int) -> Tensor:

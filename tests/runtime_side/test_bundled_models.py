@@ -26,11 +26,12 @@ def test_coasts_and_hot_spots_hardly_ring(name, scale):
 
 
 @EVERY_MODEL
-def test_a_lone_fire_pixel_rings_less_than_with_cubic(name, scale):
+def test_a_lone_fire_pixel_keeps_its_heat_and_rings_less_than_with_cubic(name, scale):
     fire = np.zeros((21, 21), np.float32)
     fire[10, 10] = 1
     result = bundled(name, scale)(fire)
     assert result.min() > cubic(fire, scale).min() and result.max() > 0.8
+    assert result.sum() / scale**2 == pytest.approx(1, abs=0.15)
 
 
 def test_they_are_small_and_hold_no_local_path():
