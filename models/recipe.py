@@ -152,7 +152,9 @@ def train(name: str, scale: int, data: dict[str, TrainingData], base: Path, targ
         }
 
     def validate() -> float:
-        gain = np.average(list(gains().values()), weights=[part.patches for part in recipe.ingredients])
+        gain = np.average(
+            list(gains().values()), weights=[part.patches for part in recipe.ingredients]
+        )
         if name == BASE:
             return float(gain)
         # The shapes count as they do in the loss, where a change of 1 is 8.7 dB.

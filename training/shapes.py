@@ -27,9 +27,13 @@ EDGE = 2
 
 
 def shape_loss(
-    s: Callable[[Tensor], Tensor], blur: tuple[float, float], scale: int, device: torch.device, keep_heat: bool = True
+    s: Callable[[Tensor], Tensor],
+    blur: tuple[float, float],
+    scale: int,
+    device: torch.device,
+    keep_heat: bool = True,
 ) -> Tensor:
-    """Punishes rings around fresh shapes, and heat that they gain or lose."""
+    """Punishes rings around fresh shapes, heat that they gain or lose, and flattened peaks."""
     truth = draw_shapes(COUNT, SIZE, scale).to(device)
     usual, sharp = truth.split([COUNT - SHARP_COUNT, SHARP_COUNT])
     coarse = torch.cat(
@@ -46,7 +50,11 @@ def shape_loss(
     # Without this, a small spot would lose its ring by being smeared out to twice its heat.
     gained = (estimate.mean((1, 2, 3)) - seen.mean((1, 2, 3))).abs()
     heat = gained / (seen.abs().mean((1, 2, 3)) + 1e-5)
-    return WEIGHT * (ringing(inner, truth) + error / 2 + keep_heat * HEAT_WEIGHT * heat).mean()
+    # Whatever the sensor, the ground's peak is at least the one that it recorded.
+    peak = coarse.abs().amax((1, 2, 3))
+    flattened = functional.relu(peak - estimate.abs().amax((1, 2, 3))) / (peak + 1e-3)
+    faithfulness = keep_heat * HEAT_WEIGHT * (heat + flattened)
+    return WEIGHT * (ringing(inner, truth) + error / 2 + faithfulness).mean()
 
 
 def draw_shapes(count: int, size: int, scale: int) -> Tensor:
