@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-import random
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -28,6 +27,8 @@ PIECE_SIZES = (64, 192)  # pixels a side of what the network takes in
 MIN_CLEAR = 0.15
 # Windows that may be tried for each that is wanted, in a raster that is mostly missing.
 TRIES = 20
+
+Item = TypeVar("Item")
 
 
 class Origin(NamedTuple):
@@ -62,8 +63,7 @@ def export_prepared(options: DataOptions, folder: Path, feedback: Feedback | Non
 def prepare(plan: Plan, folder: Path, pixels: int, feedback: Feedback) -> None:
     """Share `pixels` out over the rasters, and store that much of each."""
     feedback.status("Reading the rasters")
-    origins = _origins(plan)
-    random.Random(0).shuffle(origins)
+    origins = _shuffled(_origins(plan))
     origins.sort(key=lambda origin: -origin.area.width * origin.area.height)
     room = max(pixels // (PIECE_SIZES[0] * plan.scale) ** 2, 2)
     spectra = {layer.identity.spectrum for layer in plan.coarse}
@@ -101,6 +101,10 @@ def prepare(plan: Plan, folder: Path, pixels: int, feedback: Feedback) -> None:
         )
     with explained(folder):
         write_manifest(folder, manifest)
+
+
+def _shuffled(items: list[Item]) -> list[Item]:
+    return [items[index] for index in np.random.RandomState(0).permutation(len(items))]
 
 
 def _is_foreign(path: Path) -> bool:
@@ -142,8 +146,7 @@ def _stripe_periods(origins: list[Origin], size: int) -> dict[bool, float]:
 def _pieces(
     origin: Origin, plan: Plan, size: int, share: float, period: float, feedback: Feedback
 ) -> Iterator[Piece]:
-    windows = list(origin.area.split_evenly(size * origin.unit))
-    random.Random(0).shuffle(windows)
+    windows = _shuffled(list(origin.area.split_evenly(size * origin.unit)))
     for window in windows[: TRIES * math.ceil(share / size**2)]:
         feedback.stop_if_cancelled()
         name = origin.name + (f" at column {window.x}, row {window.y}" if len(windows) > 1 else "")

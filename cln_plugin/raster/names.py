@@ -30,6 +30,6 @@ def readable(text: str | bytes) -> str:
 
 def band_file(dataset: gdal.Dataset, number: int) -> str:
     """The name of the file that a band of a virtual stack comes from, or nothing."""
-    first = dataset.GetRasterBand(number).GetMetadataItem("source_0", "vrt_sources") or ""
+    first = (dataset.GetRasterBand(number).GetMetadata("vrt_sources") or {}).get("source_0", "")
     found = re.search(r"<SourceFilename[^>]*>([^<]*)", first)
     return file_name(found[1]) if found and re.search(r"<SourceBand>1<", first) else ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import subprocess  # nosec B404 - lists of arguments, never a shell
+import subprocess  # never through a shell  # nosec B404
 import sys
 import weakref
 from collections.abc import Mapping

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import queue
-import subprocess  # nosec B404 - lists of arguments, never a shell
+import subprocess  # never through a shell  # nosec B404
 import sys
 import threading
 from collections import deque

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import shutil
-import subprocess  # nosec B404 - lists of arguments, never a shell
+import subprocess  # never through a shell  # nosec B404
 import sys
 
 from ..about import ROOT

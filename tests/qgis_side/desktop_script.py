@@ -118,7 +118,7 @@ def superresolving():
 def options_page():
     def look():
         options = QApplication.activeModalWidget()
-        page = options.findChild(QWidget, "cln_options")
+        (page,) = (widget for widget in options.findChildren(QWidget) if hasattr(widget, "runtime"))
         photograph("options", options)
         seen["options"] = [page.runtime.text(), page.device.text(), page.models.filePath()]
         page.remove.click()

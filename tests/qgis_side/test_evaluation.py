@@ -83,4 +83,6 @@ def test_a_few_clear_pixels_are_no_score(tmp_path):
 
 def test_the_references_band_can_be_chosen(tmp_path, pair):
     stack = write(tmp_path / "stack.tif", np.stack([ground(300, seed=3), read(pair[1]).values]))
-    assert evaluate(EvaluateOptions(pair[0], None, stack, reference_band=2)).gain_db > 1
+    assert evaluate(EvaluateOptions(pair[0], None, stack, reference_band=2)) == evaluate(
+        EvaluateOptions(pair[0], None, pair[1])
+    )

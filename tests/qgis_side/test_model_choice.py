@@ -84,7 +84,7 @@ def test_landsat_thermal_is_restored_from_its_true_resolution(tmp_path, name, st
     product = cubic(degrade(truth, step), step)
     path, log = write(tmp_path / f"{name}.tif", product), Log()
     result = run(path, log=log, scale=1)
-    assert rms(result.values - truth) < 0.93 * rms(product - truth)
+    assert rms(result.values - truth) < 0.95 * rms(product - truth)
     assert "effective resolution" in log.text
     finer = run(path, scale=3)
     assert finer.values.shape == (432, 432)

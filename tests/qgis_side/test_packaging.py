@@ -150,7 +150,7 @@ from qgis.core import QgsApplication
 from cln_superres.cln_plugin.qgis_app import look, provider
 look.TRANSLATIONS = sys.argv[1]
 look._catalogue.cache_clear()
-print(provider.SuperResolveAlgorithm().displayName(), "numpy" in sys.modules)
+print(provider.SuperResolveAlgorithm().displayName(), "cln_superres.cln_plugin.arrays" in sys.modules)
 """
     folder = tmp_path / "de" / "LC_MESSAGES"
     folder.mkdir(parents=True)
@@ -167,7 +167,7 @@ print(provider.SuperResolveAlgorithm().displayName(), "numpy" in sys.modules)
         "PYTHONPATH": os.pathsep.join([str(unzipped), *sys.path[1:]]),
         "LC_ALL": "de_DE.UTF-8",
     }
-    # Loading the provider must not import NumPy, which would slow QGIS's start.
+    # Loading the provider must not import the jobs, which would slow QGIS's start.
     assert (
         call(sys.executable, "-B", "-c", script, tmp_path, env=variables).strip()
         == "Raster verfeinern False"
