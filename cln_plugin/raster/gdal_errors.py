@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from osgeo import gdal
 
 from ..errors import ClnError
+from .names import without_secrets
 
 
 @contextmanager
@@ -30,4 +31,4 @@ def gdal_errors(
             cause = next(
                 text for severity, text in reports if severity >= min(level, gdal.CE_Failure)
             )
-            raise error_type(f"{what}: {cause.strip().rstrip('.')}. {cure}")
+            raise error_type(f"{what}: {without_secrets(cause).rstrip('.')}. {cure}")

@@ -12,7 +12,14 @@ from pathlib import Path
 import numpy as np
 import pyplugin_installer
 import qgis.utils
-from qgis.core import QgsApplication, QgsProject, QgsRasterLayer, QgsRasterRange, QgsSettings
+from qgis.core import (
+    QgsApplication,
+    QgsCoordinateReferenceSystem,
+    QgsProject,
+    QgsRasterLayer,
+    QgsRasterRange,
+    QgsSettings,
+)
 from qgis.gui import QgsProcessingAlgorithmDialogBase
 from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtWidgets import QApplication, QMessageBox, QTextEdit, QWidget
@@ -75,6 +82,7 @@ def superresolving():
     pyplugin_installer.instance().installFromZipFile(os.environ["DESKTOP_ZIP"])
     source = iface.addRasterLayer(str(FOLDER / "sample.tif"), "Olinda")
     source.renderer().setGreenBand(1)
+    source.setCrs(QgsCoordinateReferenceSystem("EPSG:32725"))
     source.renderer().setOpacity(0.9)
     source.dataProvider().setUserNoDataValue(1, [QgsRasterRange(9, 12)])
     web = project.addMapLayer(
@@ -102,6 +110,7 @@ def superresolving():
     (result,) = project.mapLayersByName("Olinda super-resolved")
     seen["order"] = [node.name() for node in project.layerTreeRoot().findLayers()]
     seen["looks"] = [look_of(layer) for layer in (source, result)]
+    seen["crs"] = result.dataProvider().crs().authid()
     seen["nodata"] = result.dataProvider().sourceHasNoDataValue(1)
     seen["history"] = "cln:superresolve" in "".join(
         path.read_bytes().decode(errors="ignore")

@@ -83,7 +83,10 @@ def test_first_use_asks_installs_and_runs(seen):
 def test_the_result_lies_above_its_source_in_its_style(seen):
     assert seen["order"].index("Olinda super-resolved") == seen["order"].index("Olinda") - 1
     assert seen["looks"][1] == pytest.approx(seen["looks"][0], abs=3)
-    assert seen["nodata"], "the layer's own nodata was lost"
+
+
+def test_the_layers_own_nodata_and_crs_are_used(seen):
+    assert seen["nodata"] and seen["crs"] == "EPSG:32725"
 
 
 def test_batch_mode(seen, folder):

@@ -1,5 +1,7 @@
 """The algorithms as qgis_process runs them."""
 
+import zipfile
+
 import numpy as np
 import pytest
 from cln_superres.cln_plugin.about import ROOT
@@ -131,3 +133,15 @@ def test_the_model_that_clips_super_resolves_and_takes_ndvi(tmp_path, qgis_proce
     result = read(tmp_path / "ndvi.tif")
     assert result.band.DataType == gdal.GDT_Float32 and result.values.min() < 0
     assert result.values == pytest.approx((nir - red) / (nir + red), abs=1e-5)
+
+
+def test_a_subdataset_and_a_zipped_file(tmp_path, scene, qgis_process):
+    gdal.Translate(
+        str(tmp_path / "in.nc"), gdal.BuildVRT("", [str(scene)] * 2, separate=True), format="netCDF"
+    )
+    with zipfile.ZipFile(tmp_path / "in.zip", "w") as archive:
+        archive.write(scene, "in.tif")
+    output = tmp_path / "out.tif"
+    for uri in (f'NETCDF:"{tmp_path}/in.nc":Band2', f"/vsizip/{tmp_path}/in.zip/in.tif"):
+        qgis_process.run("cln:superresolve", INPUT=uri, OUTPUT=output)
+        np.testing.assert_array_equal(read(output).values, run(scene).values)
