@@ -29,6 +29,7 @@ SIDECARS = (".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr")
 OUTDATED_ITEM = re.compile(
     r"STATISTICS_|TIFFTAG_(M..SAMPLEVALUE|.RESOLUTION)|NODATA_VALUES|_FillValue|CLN_"
 )
+MOST_CACHED_PIXELS = 10_000_000  # of an overview
 DISK_CURE = "Check that the disk has room."
 
 
@@ -138,8 +139,10 @@ class Output:
             band = self._dataset.GetRasterBand(each)
             if right == self._grid.width or right % band.GetBlockSize()[0] == 0:
                 band.FlushCache()
-            if right == self._grid.width and band.GetOverviewCount():
-                band.GetOverview(0).FlushCache()
+            for level in range(band.GetOverviewCount() if right == self._grid.width else 0):
+                overview = band.GetOverview(level)
+                if level == 0 or overview.XSize * overview.YSize > MOST_CACHED_PIXELS:
+                    overview.FlushCache()
 
     def _writing(self) -> AbstractContextManager[None]:
         return gdal_errors(OutputError, f"Cannot write {self._name}", DISK_CURE)

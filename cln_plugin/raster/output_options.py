@@ -82,7 +82,7 @@ def creation_options(encoding: Encoding, chosen: str = "") -> dict[str, str]:
     }
     codec = given.get("COMPRESS", "DEFLATE").upper()
     if codec == "DEFLATE":
-        options["ZLEVEL"] = "1"  # higher levels take twice as long for a file 1 or 2% smaller
+        options["ZLEVEL"] = "1"  # even so, compressing is a third of the run
     if codec in ("DEFLATE", "LZW", "ZSTD"):
         if encoding.dtype.kind == "f":
             options["PREDICTOR"] = "3"
