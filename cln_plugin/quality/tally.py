@@ -20,7 +20,8 @@ TYPICAL_CANDIDATES = 64
 # What a model is called out for.
 MOST_SHIFT = 0.08  # input pixels
 MOST_BIAS = 0.01  # of the input's spread
-MOST_FALSE_TEXTURE = 0.05  # of the power that the truth has beyond the input's reach
+# Of the power that cubic lacks at the finest sizes. A sound model reaches half of this on real pairs.
+MOST_FALSE_TEXTURE = 0.04
 
 
 class Subject(NamedTuple):
@@ -153,7 +154,7 @@ class Tally:
         frequencies, _ = self.spectra()
         # A ring's share of all the power grows with its radius.
         added, shared, needed = (self.sums["spectra"][-3:] * frequencies)[:, frequencies > 0.6]
-        harm = np.maximum(added - 2 * shared, 0)  # by how much the error exceeds cubic's
-        if harm.sum() > MOST_FALSE_TEXTURE * needed.sum():
+        unfounded = np.maximum(added - shared, 0)  # power that the truth does not bear out
+        if unfounded.sum() > MOST_FALSE_TEXTURE * needed.sum():
             faults.append("adds false texture")
         return faults

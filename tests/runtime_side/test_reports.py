@@ -27,7 +27,7 @@ def honest(image):
 
 def textured(image):
     grain = np.random.default_rng(0).normal(size=np.multiply(image.shape, 3)).astype("float32")
-    return honest(image) + 0.45 * (grain - ndimage.uniform_filter(grain, 3))
+    return honest(image) + 0.7 * (grain - ndimage.uniform_filter(grain, 3))
 
 
 def tally_of(upscale, with_reference):
