@@ -7,16 +7,13 @@ import math
 from qgis.core import QgsCoordinateReferenceSystem, QgsRasterLayer
 
 from ..errors import InputError
-from ..raster.source import Raster, Source
+from ..raster.source import Raster
 
 
 def raster_of(layer: QgsRasterLayer | None, given: object) -> Raster:
     """The layer's source, with the CRS and nodata that the user set in its properties."""
     if layer is None:
-        Source(Raster(str(given)))  # GDAL says why, which QGIS does not
-        raise InputError(
-            f"QGIS cannot open {Raster(str(given)).label}. Convert it to a GeoTIFF first."
-        )
+        return Raster(str(given))  # GDAL may open it, or will say why not
     if not isinstance(layer, QgsRasterLayer) or layer.providerType() != "gdal":
         raise InputError(
             f"{Raster('', layer.name()).label} is a web or virtual layer, not a raster file. "

@@ -133,27 +133,27 @@ class Algorithm(QgsProcessingAlgorithm):
     def checkParameterValues(
         self, parameters: Parameters, context: QgsProcessingContext
     ) -> tuple[bool, str]:
-        """QGIS only says that it cannot load a raster. GDAL can say why."""
+        """GDAL judges a raster that QGIS cannot load: it says why, and opens more than 3.22 does."""
         from ...raster.source import Raster, Source
 
-        accepted, message = super().checkParameterValues(parameters, context)
-        for definition in () if accepted else self.parameterDefinitions():
-            given = (
-                parameters.get(definition.name())
-                if definition.type() in ("raster", "multilayer")
-                else None
-            )
-            for each in given if isinstance(given, list) else [given]:
-                if (
-                    each
-                    and isinstance(each, str)
-                    and not definition.checkValueIsAcceptable(each, context)
-                ):
-                    try:
-                        Source(Raster(each))
-                    except ClnError as error:
-                        return False, str(error)
-        return accepted, message
+        for definition in self.parameterDefinitions():
+            given = parameters.get(definition.name())
+            if definition.checkValueIsAcceptable(given, context):
+                continue
+            uris = given if isinstance(given, list) else [given]
+            if definition.type() not in ("raster", "multilayer") or not all(
+                isinstance(uri, str) and uri for uri in uris or [None]
+            ):
+                return False, tr("Incorrect value for {} ({}).").format(
+                    definition.description(), definition.name()
+                )
+            try:
+                for uri in uris:
+                    if not definition.checkValueIsAcceptable(uri, context):
+                        Source(Raster(uri))
+            except ClnError as error:
+                return False, str(error)
+        return True, ""
 
     def prepareAlgorithm(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback

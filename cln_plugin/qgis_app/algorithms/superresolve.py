@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import (
+    QgsCoordinateReferenceSystem,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingParameterBand,
@@ -165,10 +166,12 @@ class SuperResolveAlgorithm(Algorithm):
         from ...jobs.options import SuperResolveOptions
         from ...jobs.superresolve import superresolve
         from ...raster.grid import Extent
+        from ...raster.source import Source
 
         raster = self.raster(parameters, INPUT, context)
         layer = self.parameterAsRasterLayer(parameters, INPUT, context)
-        box = self.parameterAsExtent(parameters, EXTENT, context, layer.crs())
+        crs = layer.crs() if layer else QgsCoordinateReferenceSystem(Source(raster).grid.crs)
+        box = self.parameterAsExtent(parameters, EXTENT, context, crs)
         extent = Extent(box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum())
         outputs = {
             name: self.parameterAsOutputLayer(parameters, name, context)
@@ -194,7 +197,7 @@ class SuperResolveAlgorithm(Algorithm):
             creation_options=self.parameterAsString(parameters, CREATION_OPTIONS, context),
             **self.model(parameters, context),
         )
-        self._source = (layer.id(), options.bands)
+        self._source = (layer.id() if layer else "", options.bands)
         self._names = {
             OUTPUT: tr("{} super-resolved").format(raster.label),
             LOOP_ERROR: tr("{} loop error").format(raster.label),
