@@ -150,7 +150,7 @@ class Algorithm(QgsProcessingAlgorithm):
             try:
                 for uri in uris:
                     if not definition.checkValueIsAcceptable(uri, context):
-                        Source(Raster(uri))
+                        Source(Raster(str(uri)))
             except ClnError as error:
                 return False, str(error)
         return True, ""
