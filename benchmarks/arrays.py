@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..cln_plugin.arrays import Image
+from ..cln_plugin.arrays import Image, cropped
 from ..cln_plugin.prepared import Piece, held_stripes
 from ..cln_plugin.resampling import cubic_kernel
 
@@ -87,10 +87,6 @@ def piece(name: str, scale: int, coarse: Image | None = None, fine: Image | None
     )
     rows = np.broadcast_to(np.arange(height, dtype=np.float32)[:, None], (height, width))
     return Piece(name, held_stripes(rows, height), coarse, fine)
-
-
-def cropped(image: Image, multiple: int) -> Image:
-    return image[: len(image) // multiple * multiple, : image.shape[1] // multiple * multiple]
 
 
 def resize(image: Image, factor: float, antialias: bool = True) -> Image:

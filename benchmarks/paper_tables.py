@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from ..cln_plugin.arrays import Image
+from ..cln_plugin.arrays import Image, cropped
 from ..cln_plugin.choices import LOOPS, NETWORKS, SCALES, SITUATIONS
 from ..cln_plugin.quality.measures import psnr, ssim
 from ..cln_plugin.resampling import cubic, lanczos
 from ..training.scenes import TrainingData
-from .arrays import Arrays, Pair, cropped, piece, resize
+from .arrays import Arrays, Pair, piece, resize
 from .scores import PROBAV_PEAK, Upscale, cpsnr, filled, gains, print_table
 from .trials import Lab, scenes_of
 

@@ -17,3 +17,8 @@ else:  # QGIS 3.22 on Windows and macOS has a NumPy without NDArray
 def enlarge(array: Array, scale: int) -> Array:
     """Each pixel as `scale` x `scale` equal pixels."""
     return array.repeat(scale, axis=1).repeat(scale, axis=0)
+
+
+def cropped(array: Array, multiple: int) -> Array:
+    """Less the last rows and columns that do not make a whole block."""
+    return array[: len(array) // multiple * multiple, : array.shape[1] // multiple * multiple]

@@ -26,8 +26,8 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
             with suppress(OSError):  # where there are no locks, the file stays empty
                 _take(lock)
                 lock.write(b"!")
-            (folder / "work").mkdir()
-            yield folder / "work"
+            (folder / "files").mkdir()
+            yield folder / "files"
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 

@@ -16,8 +16,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..benchmarks.arrays import Arrays, cropped, piece
-from ..cln_plugin.arrays import Image
+from ..benchmarks.arrays import Arrays, piece
+from ..cln_plugin.arrays import Image, cropped
 from ..cln_plugin.choices import SCALES
 from ..cln_plugin.feedback import PrintedFeedback
 from ..cln_plugin.prepared import Piece

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from scipy import ndimage
 
-from ..cln_plugin.arrays import Array, Image, Mask, enlarge
+from ..cln_plugin.arrays import Image, Mask, cropped, enlarge
 from ..cln_plugin.errors import PairError
 from ..cln_plugin.holes import fill_holes, grow
 from ..cln_plugin.prepared import Piece
@@ -97,10 +97,10 @@ def _scene(piece: Piece, scale: int, situation: str) -> tuple[Scene, Case | None
     pixels = len(image) // len(piece.held)
     image, flat = _standardised(image)
     held = enlarge(piece.held, pixels)
-    whole = Filled(*(_multiple(array, scale) for array in _filled(image, flat, scale)))
+    whole = Filled(*(cropped(array, scale) for array in _filled(image, flat, scale)))
     error = _cubic_error(degrade(whole.values, scale), whole, scale)
     is_truth = piece.coarse is None or situation == "low_res_only"
-    case = _case(piece.name, None, whole, _multiple(held, scale), scale) if is_truth else None
+    case = _case(piece.name, None, whole, cropped(held, scale), scale) if is_truth else None
     training = _filled(np.where(held, np.float32("nan"), image), flat, scale)
     note = f"{'fine' if piece.coarse is None else 'coarse'}, {image.shape[1]} × {image.shape[0]} pixels"
     return Scene((training,), 1 / error), case, note
@@ -156,10 +156,6 @@ def _filled(image: Image, flat: Mask, scale: int) -> Filled:
     return Filled(fill_holes(image, valid, FILL_REACH * scale), valid & ~flat)
 
 
-def _multiple(array: Array, scale: int) -> Array:
-    return array[: len(array) // scale * scale, : array.shape[1] // scale * scale]
-
-
 def _cubic_error(coarse: Image, truth: Filled, scale: int) -> float:
     errors = (cubic(coarse, scale) - truth.values)[truth.valid]
     if errors.size < MIN_PIXELS:
@@ -177,7 +173,7 @@ def _case(name: str, coarse: Image | None, truth: Filled, held: Mask, scale: int
         return None
     top, bottom = max(best[0] - CONTEXT, 0), best[-1] + 1 + CONTEXT
     rows = slice(top * scale, bottom * scale)
-    cropped = None if coarse is None else coarse[top:bottom].copy()
+    stripe = None if coarse is None else coarse[top:bottom].copy()
     return Case(
-        name, cropped, truth.values[rows].copy(), truth.valid[rows].copy(), scored[rows].copy()
+        name, stripe, truth.values[rows].copy(), truth.valid[rows].copy(), scored[rows].copy()
     )

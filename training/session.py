@@ -23,9 +23,6 @@ from .sensor import mtf_from_blur
 from .sensor_fit import SensorFit, fit_sensor
 from .validation import Validator
 
-# What the ablation in docs/quality.md found best with a fitted sensor.
-SENSOR_LOOPS = {"paired": "none", "unpaired": "none", "low_res_only": "none"}
-
 
 class Session:
     def __init__(
@@ -98,10 +95,8 @@ class Session:
         if self.settings.degradation == "paper":
             loop, reason = PAPERS_ADVICE[self.situation], "the paper advises it"
         else:
-            loop, reason = (
-                SENSOR_LOOPS[self.situation],
-                "with a fitted sensor, no loop measured better",
-            )
+            # As the ablation in docs/quality.md found, for every situation.
+            loop, reason = "none", "with a fitted sensor, no loop measured better"
         self._feedback.info(f"Loop: {loop}, because {reason} for {self.situation} data.")
         return loop
 
