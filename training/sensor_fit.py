@@ -1,8 +1,8 @@
 """Find the sensor that made the user's coarse images.
 
 With pairs, the blur is the one that best turns each fine image into its coarse one. Without, it is
-the one that gives degraded fine images the spectrum of the real coarse ones. With coarse images
-alone, they stand in for the fine ones too, since ground looks much alike from one scale to the next.
+the one that gives the coarse images, degraded again, the spectrum that they have now, since ground
+looks much alike from one scale to the next. Fine images of other ground give a second opinion.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..cln_plugin.arrays import Array
+from ..cln_plugin.errors import TrainingError
 from ..cln_plugin.resampling import TYPICAL_BLUR
 from .objective import pool_of
 from .sampling import Scene
@@ -31,11 +32,15 @@ PATCHES = 400
 BLUR_RANGE = (0.2, 1.0)
 # Ground that looks alike across scales fits to this RMS error in log power. Smooth thermal
 # scenes fit worse, and read too blurry by about the excess.
-GOOD_FIT = {"low_res_only": 0.13, "unpaired": 0.25}
+GOOD_FIT = 0.13
 MOST_LEANING = 0.2
-# A product that was resampled fits better with this share of a cubic kernel, and at least this much.
-RESAMPLED_SHARE, RESAMPLED_SIGN = 1 / 3, 0.9
-SHARP_BLUR = 0.5
+# The ground's own grain can set the axes apart. Trust in a difference between them grows over the
+# first of these ranges, and fades over the second.
+GRAIN, POOR_FIT = (0.08, 0.16), (0.17, 0.22)
+# A product that was resampled fits better with this share of a cubic kernel.
+RESAMPLED_SHARE = 1 / 3
+# Past this there is too little aliasing left to tell.
+SHARP_BLUR = 0.45
 # The Gaussian that has a cubic kernel's MTF at Nyquist.
 CUBIC_BLUR = 0.38
 # Gridding's jagged steps swamp the spectrum and pass for noise, so these stand in for a fit.
@@ -61,10 +66,7 @@ def fit_sensor(data: TrainingData, situation: str, mtf: float | None = None) -> 
     if matched:
         sensor, basis = _fit_to_pairs(sensor, coarse, matched[0], data.scale), "fitted to the pairs"
     else:
-        unpaired = situation == "unpaired"
-        # Turned, so that the grain of other ground does not pass for the sensor's.
-        (fine,) = _clear_patches(data.fine if unpaired else data.coarse, data.scale, turn=unpaired)
-        sensor, basis = _fit_without_pairs(sensor, coarse, fine, data.scale, GOOD_FIT[situation])
+        sensor, basis = _fit_without_pairs(sensor, coarse, data)
     if mtf is not None:
         sensor, basis = (
             replace(sensor, blur=(blur_from_mtf(mtf),) * 2, resampled=0),
@@ -100,38 +102,68 @@ def _fit_to_pairs(sensor: Sensor, coarse: Tensor, fine: Tensor, scale: int) -> S
     )
 
 
-def _fit_without_pairs(
-    sensor: Sensor, coarse: Tensor, fine: Tensor, scale: int, good_fit: float
-) -> SensorFit:
-    """Where the spectrum does not settle it, lean to less sharpening."""
+def _fit_without_pairs(sensor: Sensor, coarse: Tensor, data: TrainingData) -> SensorFit:
     if sensor.pitch:
         typical = replace(
             sensor, blur=(GRIDDED_BLUR,) * 2, noise=GRIDDED_NOISE_SHARE * sensor.noise
         )
         return SensorFit(typical, "as is typical, because gridding hides it")
+    scale = data.scale
+    # Turned, so that the grain of other ground does not pass for the sensor's.
+    other_ground = _clear_patches(data.fine, scale, turn=True) if data.fine else []
+    try:
+        own_ground = _clear_patches(data.coarse, scale)
+    except TrainingError:  # too small to be degraded again
+        if not other_ground:
+            raise
+        own_ground = []
+    first, *second = own_ground + other_ground
+    fitted, basis = _fit_with_caution(sensor, coarse, first, scale)
+    if second and not fitted.resampled:
+        other, _ = _fit_to_spectrum(sensor, coarse, second[0], scale)
+        # Only the level, for it cannot tell the coarse ground's grain from the sensor's.
+        half_way = (sum(other.blur) - sum(fitted.blur)) / 4
+        fitted = _with_blur(fitted, np.add(fitted.blur, half_way))
+    return SensorFit(fitted, basis)
+
+
+def _fit_with_caution(sensor: Sensor, coarse: Tensor, fine: Tensor, scale: int) -> SensorFit:
+    """Where the spectrum does not settle it, lean to less sharpening."""
     fitted, misfit = _fit_to_spectrum(sensor, coarse, fine, scale)
-    if sum(fitted.blur) < 2 * SHARP_BLUR:
+    sharper = min(fitted.blur)
+    if sharper < SHARP_BLUR:
         _, misfit_if_resampled = _fit_to_spectrum(
             replace(sensor, resampled=RESAMPLED_SHARE), coarse, fine, scale
         )
-        if misfit_if_resampled < RESAMPLED_SIGN * misfit:
+        if misfit > max(misfit_if_resampled, GOOD_FIT):
             # Resampling has mixed the aliasing up, and trying to undo it would invent detail.
             return SensorFit(
                 replace(fitted, blur=(CUBIC_BLUR,) * 2, resampled=1.0),
                 "taken as a cubic kernel's, because the images look resampled",
             )
-    leaning = min(max(misfit - good_fit, 0), MOST_LEANING)
-    down, across = (max(blur - leaning, BLUR_RANGE[0]) for blur in fitted.blur)
-    note = f", less {leaning:.2f} pixels because that does not settle it" if leaning > 0.03 else ""
-    return SensorFit(replace(fitted, blur=(down, across)), f"fitted to the images' spectrum{note}")
+    excess = np.subtract(fitted.blur, sharper)
+    trust = np.interp(excess, GRAIN, [0, 1]) * np.interp(misfit, POOR_FIT, [1, 0])
+    leaning = min(max(misfit - GOOD_FIT, 0), MOST_LEANING)
+    note = ", and lessened because that does not settle it" if leaning > 0.03 else ""
+    return SensorFit(
+        _with_blur(fitted, sharper + trust * excess - leaning),
+        f"fitted to the images' spectrum{note}",
+    )
+
+
+def _with_blur(sensor: Sensor, blur: Array) -> Sensor:
+    down, across = blur.clip(*BLUR_RANGE).tolist()
+    return replace(sensor, blur=(down, across))
 
 
 def _fit_to_spectrum(
     sensor: Sensor, coarse: Tensor, fine: Tensor, scale: int
 ) -> tuple[Sensor, float]:
     """The sensor, and how far its spectrum still is from the real one."""
-    wanted = _spectrum(coarse)
-    noise = sensor.noise * torch.randn(len(fine), 1, *(size // scale for size in fine.shape[2:]))
+    # Both of one size, because a patch's size colours its spectrum.
+    size = min(coarse.shape[-1], fine.shape[-1] // scale)
+    wanted, fine = _spectrum(coarse[..., :size, :size]), fine[..., : size * scale, : size * scale]
+    noise = sensor.noise * torch.randn(len(fine), 1, size, size)
 
     def differences(guess: Array) -> Array:
         down, across, noise_share, log_contrast = guess.tolist()

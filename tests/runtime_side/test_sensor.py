@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 import torch
+from cln_superres.benchmarks.arrays import piece, resize
 from cln_superres.cln_plugin.resampling import degrade
 from cln_superres.training.sensor import Sensor, blur_from_mtf, mtf_from_blur
 from cln_superres.training.sensor_fit import fit_sensor
 from ground import ground
-from scenes import data_for
+from scenes import data_for, loaded
 from scipy import ndimage
 
 
@@ -66,3 +67,23 @@ def test_noise_quantisation_and_gridding_are_found():
     assert fitted(
         lambda fine: ndimage.zoom(degrade(fine, 4), 4 / 3, order=0)
     ).pitch == pytest.approx(4 / 3, abs=0.2)
+
+
+@pytest.mark.parametrize("situation", ["unpaired", "low_res_only"])
+def test_a_resampled_product_is_known_by_its_coarse_images_alone(situation):
+    data = data_for(situation, 900, lambda fine: resize(fine, 1 / 3))
+    fitted, basis = fit_sensor(data, situation)
+    assert fitted.resampled == 1 and "look resampled" in basis
+
+
+@pytest.mark.parametrize("situation", ["unpaired", "low_res_only"])
+def test_a_slight_difference_between_the_axes_goes_to_the_sharper(situation):
+    data = data_for(situation, 900, lambda fine: degrade(fine, 3, (0.5, 0.55)))
+    down, across = fit_sensor(data, situation).sensor.blur
+    assert down == across < 0.55
+
+
+def test_coarse_images_too_small_to_degrade_are_fitted_to_the_fine_ones():
+    chips = [piece(f"{n}", 3, degrade(ground(102, seed=n), 3, (0.6, 0.6))) for n in range(2, 14)]
+    data = loaded([*chips, piece("fine", 3, fine=ground(600))], "unpaired")
+    assert fit_sensor(data, "unpaired").sensor.blur == pytest.approx((0.55, 0.55), abs=0.1)
