@@ -21,7 +21,7 @@ from osgeo import gdal
 
 from .. import api
 from ..cln_plugin.about import ROOT
-from ..cln_plugin.raster.encoding import Encoding
+from ..cln_plugin.encoding import Encoding
 from ..cln_plugin.raster.output_options import creation_options
 from ..cln_plugin.runtime.environment import runtime_python
 from .commands import Cost, measure, qgis_command

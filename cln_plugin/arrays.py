@@ -22,3 +22,8 @@ def enlarge(array: Array, scale: int) -> Array:
 def cropped(array: Array, multiple: int) -> Array:
     """Less the last rows and columns that do not make a whole block."""
     return array[: len(array) // multiple * multiple, : array.shape[1] // multiple * multiple]
+
+
+def as_floats(array: Array) -> Array:
+    """In float32, or in float64 if its type has more digits than that."""
+    return array.astype(np.result_type(array.dtype, np.float32), copy=False)

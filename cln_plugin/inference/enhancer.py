@@ -26,7 +26,7 @@ class Treatment(NamedTuple):
 
 class Enhancer:
     def __init__(self, upscaler: Upscaler, treatment: Treatment) -> None:
-        self.upscaler, self._treatment = upscaler, treatment
+        self.upscaler, self.scale, self._treatment = upscaler, treatment.scale, treatment
         self._scene: Image | None = None
         card = upscaler.card
         self._step = card.scale if treatment.oversampled else 1
@@ -46,7 +46,7 @@ class Enhancer:
 
     def enhance(self, pixels: Image, wanted: Mask) -> dict[str, Image]:
         """`pixels` covers the ground of `wanted` and the margin."""
-        scale, rim = self._treatment.scale, self._rim
+        scale, rim = self.scale, self._rim
         coarse = _inner(pixels, self._inner_margin)
         if self._treatment.oversampled:
             restored = coarse + self._lost_detail(pixels, coarse.shape)

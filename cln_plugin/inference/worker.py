@@ -6,8 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from ..arrays import Array
+from ..encoding import Encoding
 from ..runtime.messages import CHUNKS_AHEAD, Message
 from ..runtime.service import Parent, serve
+from .storing import Storage
 
 if TYPE_CHECKING:
     from .enhancer import Enhancer
@@ -17,15 +22,25 @@ def enhance_chunks(parent: Parent) -> None:
     """Several chunks at once, to fill many cores. The replies keep their order."""
     workers = ThreadPoolExecutor(CHUNKS_AHEAD)
     enhancers: list[Enhancer] = []
+    storages: list[Storage] = []
 
-    def enhance(enhancer: Enhancer, request: Message) -> Message:
-        results = enhancer.enhance(request.arrays["pixels"], request.arrays["wanted"])
+    def enhance(band: int, arrays: dict[str, Array]) -> Message:
+        enhancer = enhancers[band]
+        results: dict[str, Array] = enhancer.enhance(arrays["pixels"], arrays["measured"])
+        results["pixels"] = storages[band].store(
+            results["pixels"], arrays["valid"], arrays["measured"], arrays.get("means")
+        )
         return Message("chunk", {"device": enhancer.upscaler.device}, results)
 
     while True:
         request = parent.receive()
         if request.kind == "open":
             enhancers = _open(request.fields, parent)
+            encoding = Encoding(np.dtype(request.fields["dtype"]), request.fields["nodata"])
+            storages = [
+                Storage(encoding, enhancer.scale, band["offset"])
+                for enhancer, band in zip(enhancers, request.fields["bands"])
+            ]
             bands = [
                 {"card": each.upscaler.card.to_json(), "margin": each.margin} for each in enhancers
             ]
@@ -33,7 +48,7 @@ def enhance_chunks(parent: Parent) -> None:
         elif request.kind == "scene":
             enhancers[request.fields["band"]].look_at_scene(request.arrays["pixels"])
         else:
-            work = workers.submit(enhance, enhancers[request.fields["band"]], request)
+            work = workers.submit(enhance, request.fields["band"], request.arrays)
             parent.send_when_done(work, lambda message: message)
 
 

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..arrays import Image, Mask
+from ..arrays import Array, Image, Mask
 from ..choices import TILE_SIZE
+from ..encoding import FLOATS, Encoding
 from ..model_card import ModelCard
 from ..runtime.child import Child
 from ..runtime.messages import Message
@@ -17,6 +18,14 @@ WORKER = "cln_plugin.inference.worker"
 # In input pixels. A multiple of the GeoTIFF's blocks, so that each of those is written once.
 CHUNK_SIZE = 512
 MAX_BATCH = 16
+
+
+class Wanted(NamedTuple):
+    """What one band needs of the child."""
+
+    model: Path
+    oversampled: bool = False
+    offset: float | None = None  # to put back into the result
 
 
 class Opened(NamedTuple):
@@ -31,17 +40,20 @@ def chunk_size(tile_size: int) -> int:
 
 def open_models(
     child: Child,
-    models: Sequence[tuple[Path, bool]],
+    bands: Sequence[Wanted],
     device: str,
     *,
+    encoding: Encoding = FLOATS,
     scale: int | None = None,
     tile_size: int = TILE_SIZE,
     keep_means: bool = False,
     loop_error: bool = False,
 ) -> list[Opened]:
-    """`models` has, for each band, its model and whether it is oversampled. No scale means the model's."""
+    """No scale means the model's."""
     request = {
-        "bands": [{"model": str(path), "oversampled": oversampled} for path, oversampled in models],
+        "bands": [{**band._asdict(), "model": str(band.model)} for band in bands],
+        "dtype": encoding.dtype.name,
+        "nodata": encoding.nodata,
         "device": device,
         "scale": scale,
         "tile_size": tile_size,
@@ -49,10 +61,10 @@ def open_models(
         "keep_means": keep_means,
         "loop_error": loop_error,
     }
-    bands = child.ask(Message("open", request)).fields["bands"]
+    ready = child.ask(Message("open", request)).fields["bands"]
     return [
         Opened(index, ModelCard.from_json(band["card"]), band["margin"])
-        for index, band in enumerate(bands)
+        for index, band in enumerate(ready)
     ]
 
 
@@ -60,5 +72,10 @@ def scene_message(opened: Opened, sample: Image) -> Message:
     return Message("scene", {"band": opened.band}, {"pixels": sample})
 
 
-def chunk_message(opened: Opened, pixels: Image, wanted: Mask) -> Message:
-    return Message("chunk", {"band": opened.band}, {"pixels": pixels, "wanted": wanted})
+def chunk_message(
+    opened: Opened, pixels: Image, valid: Mask, measured: Mask, means: Array | None = None
+) -> Message:
+    arrays: dict[str, Array] = {"pixels": pixels, "valid": valid, "measured": measured}
+    if means is not None:
+        arrays["means"] = means
+    return Message("chunk", {"band": opened.band}, arrays)

@@ -14,7 +14,7 @@ from ..runtime import environment, packages
 from ..runtime.child import Child
 from ..runtime.install import build_environment
 from ..scratch import scratch_folder
-from .enhancing import WORKER, chunk_message, open_models
+from .enhancing import WORKER, Wanted, chunk_message, open_models
 from .evaluate import WORKER as EVALUATION_WORKER
 from .options import SetupOptions
 from .train import WORKER as TRAINING_WORKER
@@ -69,9 +69,10 @@ def _try_out(python: Path, options: SetupOptions, feedback: Feedback) -> str:
     feedback.status("Trying a model")
     with Child(WORKER, feedback, python) as child:
         device = "cpu" if options.device == "cpu" else "auto"
-        (opened,) = open_models(child, [(bundled_model("general", 3), False)], device)
+        (opened,) = open_models(child, [Wanted(bundled_model("general", 3))], device)
         pixels = np.zeros((8 + 2 * opened.margin,) * 2, np.float32)
-        reply = child.ask(chunk_message(opened, pixels, np.ones((8, 8), bool)))
+        everywhere = np.ones((8, 8), bool)
+        reply = child.ask(chunk_message(opened, pixels, everywhere, everywhere))
     # These two answer only after their imports, which also builds Matplotlib's list of fonts.
     for worker in (
         (EVALUATION_WORKER, TRAINING_WORKER) if options.training else (EVALUATION_WORKER,)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -11,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, enlarge
+from ..arrays import Array, as_floats, enlarge
+from ..encoding import FLOATS, Encoding
 from ..errors import OptionError
 from ..feedback import Countdown, Feedback, duration
-from ..mean_keeping import settle
 from ..raster.bands import Band
 from ..raster.chunks import BandReader, Chunk
-from ..raster.encoding import Encoding, choose_encoding
+from ..raster.encoding_choice import choose_encoding
+from ..raster.grid import Grid
 from ..raster.output import Output, closing, draft_of, make_cloud_optimized
 from ..raster.output_options import check_size, check_target, creation_options
 from ..raster.quality_mask import QualityMask
@@ -25,12 +25,10 @@ from ..raster.source import Source
 from ..runtime.child import Child
 from ..runtime.messages import Message
 from ..window import Window
-from .enhancing import WORKER, Opened, chunk_message, chunk_size, open_models, scene_message
+from .enhancing import WORKER, Opened, Wanted, chunk_message, chunk_size, open_models, scene_message
 from .model_choice import Choice, choose_model
 from .options import SuperResolveOptions
 from .stream import Stream
-
-LOOP_ERROR_ENCODING = Encoding(np.dtype("float32"), math.nan)
 
 
 class Lane(NamedTuple):
@@ -68,8 +66,9 @@ class _Run:
             source, bands, options.data_type, options.nodata, mask is not None
         )
         self._creation = creation_options(self._encoding, options.creation_options)
+        inputs = source.files + (mask.files if mask else [])
         for path in filter(None, (options.output, options.loop_error)):
-            check_target(path, source.files + (mask.files if mask else []))
+            check_target(path, inputs)
 
         choices = [self._choose(band) for band in bands]
         if options.scale == 1 and not any(choices):
@@ -99,27 +98,25 @@ class _Run:
             draft = drafts.enter_context(draft_of(options.output))
             # Both files are whole before either is moved into place.
             with ExitStack() as files:
-                output = Output(
-                    draft,
-                    options.output.name,
-                    self._grid,
-                    len(self._lanes),
-                    self._encoding,
-                    self._creation,
+
+                def create(
+                    at: Path, name: str, grid: Grid, encoding: Encoding, given: str
+                ) -> Output:
+                    layout = creation_options(encoding, given)
+                    file = Output(at, name, grid, len(self._lanes), encoding, layout)
+                    files.enter_context(closing(file)).describe_like(self._source, self._bands)
+                    return file
+
+                output = create(
+                    draft, options.output.name, self._grid, self._encoding, options.creation_options
                 )
-                files.enter_context(closing(output)).describe_like(self._source, self._bands)
                 output.begin([lane.provenance for lane in self._lanes])
                 errors = None
-                if options.loop_error:
-                    errors = Output(
-                        drafts.enter_context(draft_of(options.loop_error)),
-                        options.loop_error.name,
-                        self._source.grid.part(self._area),
-                        len(self._lanes),
-                        LOOP_ERROR_ENCODING,
-                        creation_options(LOOP_ERROR_ENCODING),
+                if path := options.loop_error:
+                    grid = self._source.grid.part(self._area)
+                    errors = create(
+                        drafts.enter_context(draft_of(path)), path.name, grid, FLOATS, ""
                     )
-                    files.enter_context(closing(errors)).describe_like(self._source, self._bands)
                     errors.describe_as_differences()
                     errors.begin(
                         [{"CLN_PROCESSING": "the result, degraded again, less the input"}]
@@ -161,10 +158,18 @@ class _Run:
     ) -> tuple[int, list[Lane]]:
         options = self._options
         scale = None if options.model_file and options.scale > 1 else options.scale
+        readers = [
+            BandReader(self._source, band, mask, options.zero_is_fill) for band in self._bands
+        ]
         opened = open_models(
             self._child,
-            [(choice.model, choice.oversampled) for choice in choices if choice],
+            [
+                Wanted(choice.model, choice.oversampled, reader.offset)
+                for reader, choice in zip(readers, choices)
+                if choice
+            ],
             options.device,
+            encoding=self._encoding,
             scale=scale,
             tile_size=options.tile_size,
             keep_means=options.keep_means,
@@ -172,8 +177,7 @@ class _Run:
         )
         scale = scale or (opened[0].card.scale if opened else options.scale)
         lanes = []
-        for number, (band, choice) in enumerate(zip(self._bands, choices), 1):
-            reader = BandReader(self._source, band, mask, options.zero_is_fill)
+        for number, (reader, choice) in enumerate(zip(readers, choices), 1):
             if choice is None:
                 lanes.append(Lane(number, reader, None, {}))
                 continue
@@ -194,17 +198,17 @@ class _Run:
                     self._feedback.info(f"Running on the {reply.fields['device']}.")
                 window = chunk.window.within(self._area)
                 valid = None if chunk.valid.all() else enlarge(chunk.valid, self._scale)
-                fine = self._fine(lane, chunk, reply)
-                output.write(
-                    lane.number, window.scaled(self._scale), fine, valid, lane.reader.band.is_flags
-                )
+                is_flags = lane.reader.band.is_flags
+                fine = reply.arrays["pixels"] if reply else self._enlarged(chunk, is_flags)
+                output.write(lane.number, window.scaled(self._scale), fine, valid, is_flags)
                 if errors:
                     error = (
                         reply.arrays["loop_error"]
                         if reply
                         else np.zeros(chunk.valid.shape, np.float32)
                     )
-                    errors.write(lane.number, window, error, chunk.measured & (reply is not None))
+                    known = chunk.measured & (reply is not None)
+                    errors.write(lane.number, window, FLOATS.encode(error, known), known)
                 zeros += int(np.count_nonzero(chunk.valid) - np.count_nonzero(chunk.measured))
                 countdown.update(done / (len(windows) * len(self._lanes)))
         if zeros:
@@ -226,28 +230,18 @@ class _Run:
                     yield (lane, lane.reader.carried(window)), None
                     continue
                 chunk = lane.reader.chunk(window, lane.opened.margin)
-                pixels = chunk.network_input
-                yield (
-                    (lane, chunk),
-                    None if pixels is None else chunk_message(lane.opened, pixels, chunk.measured),
-                )
+                yield (lane, chunk), self._request(lane.opened, chunk)
 
-    def _fine(self, lane: Lane, chunk: Chunk, reply: Message | None) -> Array:
-        """The chunk's result in the raster's own units, as floats that are wide enough for them."""
-        if reply is None:
-            floats = np.result_type(chunk.values.dtype, np.float32)
-            return enlarge(np.where(chunk.valid, chunk.values, 0).astype(floats), self._scale)
-        fine = reply.arrays["pixels"]
-        if lane.reader.offset is not None:
-            fine = fine.astype(np.float64) + lane.reader.offset
+    def _request(self, opened: Opened, chunk: Chunk) -> Message | None:
+        if chunk.network_input is None:
+            return None
+        means = None
         if self._options.keep_means:
-            fine = settle(
-                fine,
-                np.where(chunk.valid, chunk.values, 0),
-                self._scale,
-                self._encoding.whole_range,
-            )
-        zero_fill = chunk.valid & ~chunk.measured
-        if zero_fill.any():
-            np.putmask(fine, enlarge(zero_fill, self._scale), 0)
-        return fine
+            means = np.where(chunk.valid, chunk.values, 0).astype(np.float64)
+        return chunk_message(opened, chunk.network_input, chunk.valid, chunk.measured, means)
+
+    def _enlarged(self, chunk: Chunk, is_flags: bool) -> Array:
+        """The stored values of a chunk that is only carried over."""
+        values = as_floats(np.where(chunk.valid, chunk.values, 0))
+        valid = None if chunk.valid.all() else chunk.valid
+        return enlarge(self._encoding.encode(values, valid, verbatim=is_flags), self._scale)

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from osgeo import gdal, gdal_array
 
-from ..arrays import Array, Mask
+from ..arrays import Array, Mask, as_floats
+from ..encoding import Encoding
 from ..errors import OutputError
 from ..feedback import Feedback
 from ..staging import staged
 from ..window import Window
 from .bands import Band
-from .encoding import Encoding
 from .gdal_errors import gdal_errors
 from .grid import Grid
 from .names import readable
@@ -101,18 +101,17 @@ class Output:
                 self._dataset.BuildOverviews("NONE", factors)
 
     def write(
-        self, number: int, window: Window, values: Array, valid: Mask | None, classes: bool = False
+        self, number: int, window: Window, stored: Array, valid: Mask | None, classes: bool = False
     ) -> None:
-        """Encode and write floats. `classes` are flags, which are neither averaged nor nudged."""
+        """Write encoded values. `classes` are flags, which are neither averaged nor nudged."""
         with self._writing():
             band = self._dataset.GetRasterBand(number)
             overviews = [band.GetOverview(level) for level in range(band.GetOverviewCount())]
             sizes = [(level.YSize, level.XSize) for level in (band, *overviews)]
-            for overview, part in zip(
-                overviews, reduced(values, valid, window, sizes, not classes)
-            ):
-                self._write(overview, *part, classes)
-            self._write(band, window, values, valid, classes)
+            parts = reduced(stored, valid, window, sizes, not classes)
+            for overview, (part, values, known) in zip(overviews, parts):
+                _write(overview, part, self._encoding.encode(as_floats(values), known, classes))
+            _write(band, window, stored)
             self._flush(number, window)
 
     def close(self) -> None:
@@ -123,12 +122,6 @@ class Output:
                 dataset.FlushCache()
             finally:
                 getattr(gdal.Dataset, "Close", gdal.Dataset.__swig_destroy__)(dataset)
-
-    def _write(
-        self, band: gdal.Band, window: Window, values: Array, valid: Mask | None, classes: bool
-    ) -> None:
-        stored = np.ascontiguousarray(self._encoding.encode(values, valid, verbatim=classes))
-        band.WriteRaster(*window, stored.reshape(-1).view(np.uint8).data)
 
     def _flush(self, number: int, window: Window) -> None:
         """Flushing keeps memory flat, but a block that is flushed half done is stored twice."""
@@ -192,6 +185,10 @@ def make_cloud_optimized(
         source = None
         feedback.stop_if_cancelled()
     plain.unlink()
+
+
+def _write(band: gdal.Band, window: Window, stored: Array) -> None:
+    band.WriteRaster(*window, np.ascontiguousarray(stored).reshape(-1).view(np.uint8).data)
 
 
 def _listed(options: Mapping[str, str]) -> list[str]:

@@ -12,10 +12,10 @@ import numpy as np
 from osgeo import gdal
 
 from ..choices import EXTENSIONS
+from ..encoding import Encoding
 from ..errors import OptionError, OutputError
 from ..staging import check_writable
 from .bands import Band
-from .encoding import Encoding
 from .grid import Grid
 from .source import Source
 

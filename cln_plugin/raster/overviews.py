@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Array, Mask
+from ..arrays import Array, Mask, as_floats
 from ..window import Window
 
 # A half-size copy would add a quarter to the time and the file, and save little drawing.
@@ -57,11 +57,13 @@ def _cells(start: int, length: int, larger: int, smaller: int) -> tuple[int, Arr
 
 
 def _means(image: Array, rows: Array, columns: Array) -> Array:
-    for starts in (rows, columns):
-        lengths = np.diff(starts, append=len(image)).clip(1)
-        total = image[starts]
-        for step in range(1, min(lengths.max(), FIRST_FACTOR)):
+    terms = 1
+    for axis, starts in enumerate((rows, columns)):
+        lengths = np.diff(starts, append=image.shape[axis]).clip(1)
+        longest = int(min(lengths.max(), FIRST_FACTOR))
+        total = as_floats(image.take(starts, axis))
+        for step in range(1, longest):
             # A short cell counts its last row again, which saves masking every row.
-            total += image[starts + np.minimum(step, lengths - 1)]
-        image = np.ascontiguousarray((total / int(min(lengths.max(), FIRST_FACTOR))).T)
-    return image
+            total += image.take(starts + np.minimum(step, lengths - 1), axis)
+        image, terms = total, terms * longest
+    return image / terms

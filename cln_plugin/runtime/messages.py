@@ -20,7 +20,7 @@ CHUNKS_AHEAD = 4
 HEADER_LENGTH = struct.Struct("<I")
 MAX_HEADER_BYTES = 2**24
 MAX_ARRAY_ITEMS = 2**28
-ARRAY_TYPES = ("float32", "bool", "uint8")
+ARRAY_TYPES = {np.dtype(code).name for code in "?bBhHiIqQfd"}  # numbers, and never objects
 
 
 @dataclass(frozen=True)
