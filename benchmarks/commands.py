@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import select
 import subprocess
 import tempfile
 import time
@@ -38,11 +39,15 @@ def measure(command: Sequence[object]) -> Cost:
     with tempfile.TemporaryFile("w+") as log:
         started, peak = time.perf_counter(), 0
         process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+        ended = os.pidfd_open(process.pid)
         # The kernel's own total would count this process too, from before the exec.
         while process.poll() is None:
             peak = max([peak, *map(_peak_kib, [process.pid, *descendants(process.pid)])])
-            time.sleep(0.02)
+            # Looking costs processor time, which a long job would miss.
+            pause = min(0.02 + (time.perf_counter() - started) / 50, 0.25)
+            select.select([ended], [], [], pause)
         seconds = time.perf_counter() - started
+        os.close(ended)
         if process.returncode:
             log.seek(0)
             raise SystemExit(f"{command[:3]} failed:\n{log.read()[-2000:]}")

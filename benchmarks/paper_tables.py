@@ -15,23 +15,14 @@ from ..cln_plugin.resampling import cubic, lanczos
 from ..training.scenes import TrainingData
 from .arrays import Arrays, Pair, piece, resize
 from .scores import PROBAV_PEAK, Upscale, cpsnr, filled, gains, print_table
-from .trials import Lab, scenes_of
+from .trials import Lab, scenes_from, scenes_of
 
 BANDS = {"nir": "B5", "swir1": "B6", "swir2": "B7", "thermal": "B10"}
 
 
 def probav_data(corpus: Arrays, situation: str, frames: int = 1) -> TrainingData:
-    """Unpaired data takes its fine and its coarse images from different scenes."""
-    pairs = corpus.probav(frames)
-    if situation == "paired":
-        pieces = [piece(name, 3, coarse, fine) for name, coarse, fine in pairs]
-    elif situation == "unpaired":
-        pairs = corpus.probav()
-        pieces = [piece(name, 3, coarse) for name, coarse, _ in pairs[::2]]
-        pieces += [piece(name, 3, fine=fine) for name, _, fine in pairs[1::2]]
-    else:
-        pieces = [piece(name, 3, coarse) for name, coarse, _ in pairs]
-    return scenes_of(pieces, 3, situation)
+    # With more frames, a scene would be on both sides of unpaired data.
+    return scenes_from(corpus.probav(1 if situation == "unpaired" else frames), 3, situation)
 
 
 def table5(lab: Lab) -> None:

@@ -7,10 +7,10 @@ import numpy as np
 from ..cln_plugin.choices import LOOPS
 from ..training.scenes import TrainingData
 from ..training.sensor_fit import fit_sensor
-from .arrays import Pair, piece
+from .arrays import Pair
 from .paper_tables import probav_data
 from .scores import MODIS_SHIFT, PROBAV_SHIFT, SimulatedSensor, gains, print_table
-from .trials import Lab, scenes_of
+from .trials import Lab, scenes_from
 
 SENSORS = (
     SimulatedSensor("σ 0.3", (0.3, 0.3)),
@@ -24,7 +24,8 @@ WITHOUT_PAIRS = ("unpaired", "low_res_only")
 
 
 def sensors(lab: Lab) -> None:
-    rows, gaps = [], {situation: np.zeros(2) for situation in WITHOUT_PAIRS}
+    rows = []
+    gaps: dict[str, list[tuple[float, float]]] = {situation: [] for situation in WITHOUT_PAIRS}
     for sensor in SENSORS:
         test = _seen(lab, sensor, test=True)
         ceiling = np.mean(
@@ -45,26 +46,31 @@ def sensors(lab: Lab) -> None:
                     *(f"{gain:+.2f}" for gain in (paper, auto, ceiling)),
                 ]
             )
-            gaps[situation] += (auto - paper, ceiling - paper)
+            gaps[situation].append((float(auto - paper), float(ceiling - paper)))
     print_table(
         "Simulated sensors: gain over cubic in dB",
         ["Sensor", "Data", "Fitted", "`paper`", "`auto`", "True pairs"],
         rows,
     )
-    for situation, (closed, gap) in gaps.items():
-        print(f"\n{situation}: `auto` recovers {closed / gap:.0%} of the summed gap.")
+    for situation, each in gaps.items():
+        closed, gap = np.transpose(each)
+        print(
+            f"\n{situation}: `auto` closes {np.mean(closed / gap):.0%} of a sensor's gap on "
+            f"average, and {closed.sum() / gap.sum():.0%} of their sum."
+        )
 
 
 def real_sensors(lab: Lab) -> None:
     rows = []
-    for name, (data, test, shift) in _real(lab, "low_res_only").items():
-        found = (
-            gains(lab.train(data, "low_res_only", kind), test, shift) for kind in ("paper", "auto")
-        )
-        rows.append([name, *(f"{np.mean(each):+.2f}" for each in found)])
+    for situation in WITHOUT_PAIRS:
+        for name, (data, test, shift) in _real(lab, situation).items():
+            found = (
+                gains(lab.train(data, situation, kind), test, shift) for kind in ("paper", "auto")
+            )
+            rows.append([name, situation, *(f"{np.mean(each):+.2f}" for each in found)])
     print_table(
-        "Real sensors, coarse images alone: gain over cubic in dB",
-        ["Sensor", "`paper`", "`auto`"],
+        "Real sensors, without pairs: gain over cubic in dB",
+        ["Sensor", "Data", "`paper`", "`auto`"],
         rows,
     )
 
@@ -93,29 +99,19 @@ def _seen(lab: Lab, sensor: SimulatedSensor, test: bool = False) -> list[Pair]:
 
 
 def _simulated(lab: Lab, sensor: SimulatedSensor, situation: str) -> TrainingData:
-    pairs = _seen(lab, sensor)
-    if situation == "paired":
-        pieces = [piece(name, 3, coarse, fine) for name, coarse, fine in pairs]
-    elif situation == "unpaired":
-        pieces = [piece(name, 3, coarse) for name, coarse, _ in pairs[::2]]
-        pieces += [piece(name, 3, fine=fine) for name, _, fine in pairs[1::2]]
-    else:
-        pieces = [piece(name, 3, coarse) for name, coarse, _ in pairs]
-    return scenes_of(pieces, 3, situation)
+    return scenes_from(_seen(lab, sensor), 3, situation)
 
 
 def _real(lab: Lab, situation: str) -> dict[str, tuple[TrainingData, list[Pair], int]]:
-    """MODIS is always coarse only."""
-    modis = scenes_of(
-        [piece(name, 4, coarse) for name, coarse, _ in lab.train_on.modis_aster(4)],
-        4,
-        "low_res_only",
-    )
     return {
         "PROBA-V": (
             probav_data(lab.train_on, situation, frames=3),
             lab.test_on.probav(masked=False),
             PROBAV_SHIFT,
         ),
-        "MODIS": (modis, lab.test_on.modis_aster(4), MODIS_SHIFT),
+        "MODIS": (
+            scenes_from(lab.train_on.modis_aster(4), 4, situation),
+            lab.test_on.modis_aster(4),
+            MODIS_SHIFT,
+        ),
     }

@@ -29,6 +29,7 @@ from .scores import print_table
 from .speed_inputs import BAND, make_input
 
 RASTERS = ("chip", "band", "stack", "thermal", "half_nodata", "strips", "jpeg2000")
+BAND_ROUNDS = 5  # of which the median counts, since one run can be a tenth off
 CLN = [sys.executable, ROOT / "launch.py", "cln_plugin.command"]
 LOAD_PLUGIN = """
 import sys, time
@@ -81,61 +82,72 @@ def gdalwarp(source: Path, output: Path) -> Cost:
     )
 
 
-def raster_row(case: str, folder: Path) -> list[str]:
-    source, output = make_input(case, folder), folder / "output.tif"
+def time_once(source: Path, output: Path) -> dict[str, float]:
     theirs = gdalwarp(source, output)
     output.unlink()
     through_qgis = measure(
         qgis_command("cln:superresolve", INPUT=source, OUTPUT=output, DEVICE="cpu")
     )
     output.unlink()
-    direct = seconds(
-        lambda: api.superresolve(
-            api.SuperResolveOptions(api.Raster(str(source)), output, device="cpu")
-        )
-    )
-    if case == "band":
-        limits(output, through_qgis.seconds, direct)
-    times = (f"{each:.2f}" for each in (theirs.seconds, through_qgis.seconds, direct))
-    return [
-        case,
-        *times,
-        f"{through_qgis.seconds / theirs.seconds:.2f}",
-        f"{through_qgis.peak_mib:.0f}",
-    ]
+    options = api.SuperResolveOptions(api.Raster(str(source)), output, device="cpu")
+    return {
+        "gdalwarp": theirs.seconds,
+        "qgis_process": through_qgis.seconds,
+        "Python": seconds(lambda: api.superresolve(options)),
+        "MiB": through_qgis.peak_mib,
+    }
 
 
-def limits(result: Path, through_qgis: float, direct: float) -> None:
+def time_limits(result: Path) -> dict[str, float]:
     printed = subprocess.run(
         [runtime_python(), ROOT / "launch.py", "benchmarks.bare_loop"],
         capture_output=True,
         check=True,
     )
-    inference, paper = (
-        BAND[0] * BAND[1] / 1e6 / speed for speed in json.loads(printed.stdout).values()
-    )
-    in_memory = gdal.Translate("", str(result), format="MEM")
+    speeds = json.loads(printed.stdout)
+    in_memory, bare = gdal.Translate("", str(result), format="MEM"), result.with_name("bare.tif")
+    driver, options = gdal.GetDriverByName("GTiff"), our_options(result)
     compression = seconds(
-        lambda: (
-            gdal.GetDriverByName("GTiff")
-            .CreateCopy(str(result.with_name("bare.tif")), in_memory, options=our_options(result))
-            .FlushCache()
+        lambda: driver.CreateCopy(str(bare), in_memory, options=options).FlushCache()
+    )
+    bare.unlink()
+    megapixels = BAND[0] * BAND[1] / 1e6
+    return {
+        "inference": megapixels / speeds["ours"],
+        "compression": compression,
+        "paper": megapixels / speeds["paper"],
+    }
+
+
+def raster_row(case: str, folder: Path) -> list[str]:
+    source, output = make_input(case, folder), folder / "output.tif"
+    rounds = []
+    for _ in range(BAND_ROUNDS if case == "band" else 1):
+        rounds.append(time_once(source, output) | (time_limits(output) if case == "band" else {}))
+        output.unlink()
+    took = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
+    if case == "band":
+        print_limits(took)
+    return [
+        case,
+        *(f"{took[name]:.2f}" for name in ("gdalwarp", "qgis_process", "Python")),
+        f"{took['qgis_process'] / took['gdalwarp']:.2f}",
+        f"{took['MiB']:.0f}",
+    ]
+
+
+def print_limits(took: dict[str, float]) -> None:
+    print(
+        f"The band: bare inference takes {took['inference']:.1f} s, bare compression "
+        f"{took['compression']:.1f} s, and the paper's network would take {took['paper']:.0f} s."
+    )
+    for way in ("qgis_process", "Python"):
+        over = took[way] / (took["inference"] + took["compression"]) - 1
+        print(
+            f"{way} takes {over:+.0%} over the bare two, and is {took['paper'] / took[way]:.0f} "
+            "times as fast as the paper's network.",
+            flush=True,
         )
-    )
-    bare = inference + compression
-    print(
-        f"The band: bare inference takes {inference:.1f} s and bare compression {compression:.1f} "
-        "s."
-    )
-    print(
-        f"Over their sum, Python takes {direct / bare - 1:+.0%} and qgis_process "
-        f"{through_qgis / bare - 1:+.0%}."
-    )
-    print(
-        f"The paper's network would take {paper:.0f} s, which is {paper / through_qgis:.0f} times "
-        "as long.",
-        flush=True,
-    )
 
 
 def ten_bands(folder: Path) -> None:

@@ -16,7 +16,7 @@ from ..training.devices import has_bfloat16
 from ..training.fit import Budget
 from ..training.scenes import TrainingData, load_scenes
 from ..training.session import Session
-from .arrays import Arrays
+from .arrays import Arrays, Pair, piece
 from .scores import Upscale
 
 
@@ -53,3 +53,15 @@ class Lab:
 
 def scenes_of(pieces: Sequence[Piece], scale: int, situation: str) -> TrainingData:
     return load_scenes(pieces.__getitem__, len(pieces), scale, situation)
+
+
+def scenes_from(pairs: Sequence[Pair], scale: int, situation: str) -> TrainingData:
+    """Unpaired data takes its fine and its coarse images from different pairs."""
+    if situation == "paired":
+        pieces = [piece(name, scale, coarse, fine) for name, coarse, fine in pairs]
+    elif situation == "unpaired":
+        pieces = [piece(name, scale, coarse) for name, coarse, _ in pairs[::2]]
+        pieces += [piece(name, scale, fine=fine) for name, _, fine in pairs[1::2]]
+    else:
+        pieces = [piece(name, scale, coarse) for name, coarse, _ in pairs]
+    return scenes_of(pieces, scale, situation)

@@ -16,7 +16,7 @@ from ..runtime.child import Child
 from ..runtime.messages import Message
 from ..staging import check_writable, write_whole
 from ..window import Window
-from .model_choice import choose_model
+from .model_choice import choose_for_layer
 from .options import EvaluateOptions
 from .stream import Stream
 from .training_plan import LEAST_FINENESS
@@ -45,17 +45,7 @@ def evaluate(options: EvaluateOptions, feedback: Feedback | None = None) -> Eval
                 [options.model_file] if options.model_file else []
             )
             check_writable(options.report, layer.files + others)
-        source = layer.reader.source
-        # As the layer is read at its true resolution, it needs no treatment for oversampling.
-        choice = choose_model(
-            source,
-            layer.reader.band,
-            options.model,
-            options.model_file,
-            options.scale,
-            source.grid.pixel_metres,
-        )
-        choice = choice._replace(measured_at=layer.grid.pixel_metres)
+        choice = choose_for_layer(layer, options.model, options.model_file, options.scale)
         if layer.step > 1:
             feedback.info(
                 f"{layer.name} is scored at its true resolution, because {layer.identity.reason}."

@@ -12,12 +12,14 @@ from ..errors import OptionError
 from ..feedback import Feedback
 from ..model_card import ModelCard
 from ..raster.bands import Band
+from ..raster.layer import Layer
 from ..raster.products import Identity, identify, oversampling
 from ..raster.source import Source
 
 # A model may take the grid for this much more oversampled than it is.
 OVERSAMPLING_SLACK = 1.35
 PIXEL_SIZE_SLACK = 3
+CHOSEN = "you chose it"
 
 
 class Choice(NamedTuple):
@@ -99,8 +101,22 @@ def choose_model(
     true_resolution = true_resolution or identity.true_resolution
     ratio = oversampling(source, true_resolution)
     # An oversampled band is restored on its own grid, whatever the output's scale.
-    model_scale = min(max(round(ratio) if ratio > 1 else scale, min(SCALES)), max(SCALES))
-    path = model_file or bundled_model(identity.spectrum if model == "auto" else model, model_scale)
-    reason = identity.reason if model == "auto" and not model_file else "you chose it"
+    path, reason = _model_for(identity, model, model_file, round(ratio) if ratio > 1 else scale)
     measured_at = max(true_resolution or 0, pixel) if pixel else None
     return Choice(band, identity, path, ratio, measured_at, reason)
+
+
+def choose_for_layer(layer: Layer, model: str, model_file: Path | None, scale: int) -> Choice:
+    """A layer is read at its true resolution, so it is never oversampled."""
+    path, reason = _model_for(layer.identity, model, model_file, scale)
+    return Choice(layer.reader.band, layer.identity, path, 1, layer.grid.pixel_metres, reason)
+
+
+def _model_for(
+    identity: Identity, model: str, model_file: Path | None, scale: int
+) -> tuple[Path, str]:
+    """The file, and why it is that one."""
+    if model_file:
+        return model_file, CHOSEN
+    name, reason = (identity.spectrum, identity.reason) if model == "auto" else (model, CHOSEN)
+    return bundled_model(name, min(max(scale, min(SCALES)), max(SCALES))), reason
