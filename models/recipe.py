@@ -14,21 +14,20 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from ..benchmarks.arrays import Arrays, piece
+from ..benchmarks.arrays import Arrays, piece, resize
 from ..cln_plugin.arrays import Image, cropped
 from ..cln_plugin.choices import SCALES
 from ..cln_plugin.feedback import PrintedFeedback
 from ..cln_plugin.prepared import Piece
-from ..cln_plugin.resampling import TYPICAL_BLUR, block_means
+from ..cln_plugin.resampling import TYPICAL_BLUR, block_means, cubic
 from ..training.devices import has_bfloat16, in_precision
 from ..training.export import export, load_weights
 from ..training.fit import Budget, fit, start_run
-from ..training.losses import relative_error
+from ..training.losses import drift, relative_error
 from ..training.networks import BUNDLED_NETWORK, build_network
 from ..training.objective import pool_of
-from ..training.sampling import Patches
+from ..training.sampling import Patches, Scene
 from ..training.scenes import TrainingData, load_scenes
 from ..training.sensor import Sensor
 from ..training.shapes import shape_loss
@@ -36,12 +35,14 @@ from ..training.validation import Validator
 
 CPU = torch.device("cpu")
 PROBAV_DATES = 14
-# A model is exported with this share of the detail that it learned to add. That gives up a
-# sixteenth of the gain on the sensors that it knows, and is far safer on one that it does not.
-CAUTION = 0.75
+# A PROBA-V pair is from two dates, and matching hides part of their difference. A model learns only
+# this share of the detail, which keeps it from losing to cubic where they differ most.
+PROBAV_DETAIL = 0.66
+# Its gains are a third of a simulated sensor's, which would otherwise have their way.
+PROBAV_WEIGHT = 3.3
 
-REFLECTIVE = Sensor((0.4, 0.4), noise=0.06, least_noise=0, blur_variation=0.35)
-THERMAL = Sensor((0.4, 0.4), noise=0.10, least_noise=0, blur_variation=0.35)
+REFLECTIVE = Sensor((0.45, 0.45), noise=0.06, least_noise=0, blur_variation=0.28)
+THERMAL = Sensor((0.42, 0.42), noise=0.10, least_noise=0, blur_variation=0.35)
 GRIDDED = Sensor(
     (0.4, 0.4), noise=0.15, pitch=1.05, least_noise=0, blur_variation=0.3, pitch_variation=0.15
 )
@@ -61,21 +62,25 @@ class Recipe(NamedTuple):
 
 EVERYTHING = [
     Ingredient("probav", 8),
-    Ingredient("modis", 4),
+    Ingredient("modis", 6),
     Ingredient("reflective", 7, REFLECTIVE),
     Ingredient("thermal", 2, THERMAL),
 ]
 # The others go on from this one, which is not shipped.
 BASE = "base"
 RECIPES = {
-    BASE: Recipe(EVERYTHING, 24000, [10, 1000]),
-    "general": Recipe(EVERYTHING, 4000, [10, 1000]),
+    BASE: Recipe(EVERYTHING, 40000, [10, 1000]),
+    "general": Recipe([Ingredient("probav", 10), *EVERYTHING[1:]], 8000, [10, 1000]),
+    # Each keeps a little of the other real sensor, or it forgets to go gently on one like that.
     "nir-swir": Recipe(
-        [Ingredient("probav", 8), Ingredient("infrared", 12, REFLECTIVE)], 4000, [10, 300]
+        [Ingredient("probav", 8), Ingredient("modis", 2), Ingredient("infrared", 10, REFLECTIVE)],
+        4000,
+        [10, 300],
     ),
     "thermal": Recipe(
         [
-            Ingredient("modis", 6),
+            Ingredient("modis", 8),
+            Ingredient("probav", 2),
             Ingredient("thermal", 10, THERMAL),
             Ingredient("thermal", 2, GRIDDED),
         ],
@@ -93,7 +98,7 @@ CREDITS = [
 def pieces_of(source: str, corpus: Arrays, scale: int) -> list[Piece]:
     if source == "probav":
         return [
-            piece(name, scale, coarse, _resized(fine, scale / 3))
+            piece(name, scale, coarse, resize(fine, scale / 3))
             for name, coarse, fine in corpus.probav(PROBAV_DATES)
         ]
     if source == "modis":
@@ -114,13 +119,31 @@ def pieces_of(source: str, corpus: Arrays, scale: int) -> list[Piece]:
     return [piece(name, scale, fine=image) for name, image in images]
 
 
+def soften(probav: TrainingData) -> None:
+    def softened(coarse: Image, fine: Image) -> Image:
+        smooth = cubic(coarse, probav.scale)
+        return smooth + np.float32(PROBAV_DETAIL) * (fine - smooth)
+
+    probav.pairs = [
+        Scene(
+            (coarse, fine._replace(values=softened(coarse.values, fine.values))),
+            PROBAV_WEIGHT * weight,
+        )
+        for (coarse, fine), weight in probav.pairs
+    ]
+    probav.cases = [
+        case._replace(truth=softened(case.coarse, case.truth))
+        for case in probav.cases
+        if case.coarse is not None
+    ]
+
+
 def train(name: str, scale: int, data: dict[str, TrainingData], base: Path, target: Path) -> None:
     recipe = RECIPES[name]
     torch.manual_seed(scale)
     network = build_network(BUNDLED_NETWORK, scale)
     if name != BASE:
         load_weights(network, base)
-        network.scale_detail(1 / CAUTION)
         network.regimen = network.regimen._replace(rate=network.regimen.rate / 3)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     s = in_precision(network, CPU, mixed=has_bfloat16(CPU))
@@ -137,18 +160,18 @@ def train(name: str, scale: int, data: dict[str, TrainingData], base: Path, targ
             drawn = pool.draw(count)
             inputs.append(sensor.observe(drawn[0].values, scale) if sensor else drawn[0].values)
             truths.append(drawn[-1])
-        error = relative_error(s(torch.cat(inputs)), Patches(*map(torch.cat, zip(*truths))))
-        return error + on_shapes()
+        coarse = torch.cat(inputs)
+        estimate = s(coarse)
+        loss = relative_error(estimate, Patches(*map(torch.cat, zip(*truths)))) + on_shapes()
+        return loss if name == BASE else loss + drift(estimate, coarse)
 
     def on_shapes() -> Tensor:
         return shape_loss(s, (TYPICAL_BLUR, TYPICAL_BLUR), scale, CPU, keep_heat=name != BASE)
 
     def gains() -> dict[str, float]:
         return {
-            f"validation_gain_db_{source}{'_gridded' if sensor is GRIDDED else ''}": round(
-                validator.gain(), 3
-            )
-            for (source, _, sensor), validator in zip(recipe.ingredients, validators)
+            f"validation_gain_db_{_label(part)}": round(validator.gain(), 3)
+            for part, validator in zip(recipe.ingredients, validators)
         }
 
     def validate() -> float:
@@ -171,7 +194,6 @@ def train(name: str, scale: int, data: dict[str, TrainingData], base: Path, targ
         scale,
         PrintedFeedback(),
     )
-    network.scale_detail(CAUTION)
     scores = gains()
     print(f"{name} ×{scale}, after: {scores}", flush=True)
     model = export(
@@ -190,12 +212,10 @@ def train(name: str, scale: int, data: dict[str, TrainingData], base: Path, targ
     target.write_bytes(model)
 
 
-def _resized(image: Image, factor: float) -> Image:
-    if factor == 1:
-        return image
-    batch = torch.from_numpy(image)[None, None]
-    size = [round(length * factor) for length in image.shape]
-    return functional.interpolate(batch, size, mode="bicubic", antialias=True)[0, 0].numpy()
+def _label(part: Ingredient) -> str:
+    if part.source == "probav":
+        return "probav_softened"
+    return f"{part.source}_gridded" if part.sensor is GRIDDED else part.source
 
 
 def main() -> None:
@@ -213,6 +233,8 @@ def main() -> None:
         for source in sorted(sources):
             pieces = pieces_of(source, corpus, scale)
             data[source] = load_scenes(pieces.__getitem__, len(pieces), scale, "unpaired")
+        if "probav" in data:
+            soften(data["probav"])
         for name in arguments.names:
             base = arguments.arrays / f"{BASE}_x{scale}.onnx"
             target = base if name == BASE else arguments.folder / f"{name}_x{scale}.onnx"

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from ..cln_plugin.errors import TrainingError
 from . import loops
-from .losses import mean_squared_error, relative_error
+from .losses import drift, mean_squared_error, relative_error
 from .networks import Network
 from .networks.degrader import FreeDegrader
 from .sampling import Patches, Pool, Scene, corners
@@ -68,7 +68,18 @@ class Objective:
         self._coarse = pool_of(data.coarse, patch, 1, device) if needs_coarse else None
 
     def __call__(self, s: loops.Mapping) -> Tensor:
-        loss = loops.closed_loop_loss(self._situation, self._loop, s, self.method, self.draw())
+        drifts = []
+
+        def watched(coarse: Tensor) -> Tensor:
+            estimate = s(coarse)
+            if self._sensor:
+                drifts.append(drift(estimate, coarse))
+            return estimate
+
+        loss = loops.closed_loop_loss(
+            self._situation, self._loop, watched, self.method, self.draw()
+        )
+        loss = loss + sum(drifts)
         if self._sensor and self._tames_ringing:
             loss = loss + shape_loss(s, self._sensor.blur, self._scale, self._device)
         return loss

@@ -100,22 +100,25 @@ class _Run:
             with ExitStack() as files:
 
                 def create(
-                    at: Path, name: str, grid: Grid, encoding: Encoding, given: str
+                    at: Path, name: str, grid: Grid, encoding: Encoding, layout: dict[str, str]
                 ) -> Output:
-                    layout = creation_options(encoding, given)
                     file = Output(at, name, grid, len(self._lanes), encoding, layout)
                     files.enter_context(closing(file)).describe_like(self._source, self._bands)
                     return file
 
                 output = create(
-                    draft, options.output.name, self._grid, self._encoding, options.creation_options
+                    draft, options.output.name, self._grid, self._encoding, self._creation
                 )
                 output.begin([lane.provenance for lane in self._lanes])
                 errors = None
                 if path := options.loop_error:
                     grid = self._source.grid.part(self._area)
                     errors = create(
-                        drafts.enter_context(draft_of(path)), path.name, grid, FLOATS, ""
+                        drafts.enter_context(draft_of(path)),
+                        path.name,
+                        grid,
+                        FLOATS,
+                        creation_options(FLOATS),
                     )
                     errors.describe_as_differences()
                     errors.begin(

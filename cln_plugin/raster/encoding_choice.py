@@ -28,7 +28,7 @@ def choose_encoding(
                 f"The nodata value {nodata:g} does not fit the data type {dtype}. "
                 "Choose another value, or float32 as the data type."
             )
-        return Encoding(dtype, nodata)
+        return Encoding(dtype, np.asarray(nodata).item())  # a script may give a NumPy scalar
 
     declared = {band.nodata for band in bands if not band.is_alpha}
     shared = next(iter(declared)) if len(declared) == 1 else None

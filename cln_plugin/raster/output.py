@@ -92,13 +92,17 @@ class Output:
                 band = self._dataset.GetRasterBand(number)
                 for key, text in items.items():
                     band.SetMetadataItem(key, text)
-                if self._encoding.nodata is not None:
-                    band.SetNoDataValue(self._encoding.dtype.type(self._encoding.nodata).item())
             for key in {key: None for items in provenance for key in items}:
                 texts = {items[key]: None for items in provenance if key in items}
                 self._dataset.SetMetadataItem(key, ", ".join(texts))
+            # Overviews inherit the nodata, but GDAL 3.6 spoils the file if that is a 64-bit integer.
+            inherited = self._encoding.dtype not in (np.int64, np.uint64)
+            if inherited:
+                self._declare_nodata()
             if factors := overview_factors(self._grid.width, self._grid.height):
                 self._dataset.BuildOverviews("NONE", factors)
+            if not inherited:
+                self._declare_nodata()
 
     def write(
         self, number: int, window: Window, stored: Array, valid: Mask | None, classes: bool = False
@@ -122,6 +126,12 @@ class Output:
                 dataset.FlushCache()
             finally:
                 getattr(gdal.Dataset, "Close", gdal.Dataset.__swig_destroy__)(dataset)
+
+    def _declare_nodata(self) -> None:
+        if self._encoding.nodata is not None:
+            nodata = self._encoding.dtype.type(self._encoding.nodata).item()
+            for number in range(1, self._dataset.RasterCount + 1):
+                self._dataset.GetRasterBand(number).SetNoDataValue(nodata)
 
     def _flush(self, number: int, window: Window) -> None:
         """Flushing keeps memory flat, but a block that is flushed half done is stored twice."""

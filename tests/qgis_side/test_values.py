@@ -183,3 +183,31 @@ def test_the_loop_error_marks_where_the_sensor_is_not_believed(tmp_path):
         error.values[12:-3, 12:-3], (degrade(result.values, 3) - coarse)[12:-3, 12:-3], atol=1e-3
     )
     assert rms(error.values[42:, :18]) > 5 * rms(error.values[:30, 30:])
+
+
+@pytest.mark.parametrize(("dtype", "nodata"), [("int64", -9999), ("uint64", 2**64 - 1)])
+def test_64_bit_integers_keep_their_nodata_in_a_file_with_overviews(tmp_path, dtype, nodata):
+    values = ground(16, 700, level=9000, spread=900).astype(dtype)
+    values[4:8, 100:200] = nodata
+    result = run(write(tmp_path / "in.tif", values, nodata=nodata))
+    assert result.band.GetNoDataValue() == nodata
+    assert np.array_equal(result.valid, enlarge(values != nodata, 3))
+    assert (result.band.GetOverview(0).ReadAsArray()[3:6, 75:150] == nodata).all()
+
+
+@pytest.mark.parametrize("nodata", [np.float32(-9999), np.int16(-9999)])
+def test_a_script_may_give_nodata_as_a_numpy_scalar(tmp_path, nodata):
+    values = ground(20).astype(nodata.dtype)
+    values[3, 4] = nodata
+    result = run(write(tmp_path / "in.tif", values), nodata=nodata)
+    assert np.array_equal(result.valid, enlarge(values != nodata, 3))
+
+
+def test_overviews_are_means_of_the_values_as_stored(tmp_path):
+    saturated = ground(16, 700, level=65000, spread=2000).clip(0, 65535).astype("uint16")
+    result = run(write(tmp_path / "in.tif", saturated))
+    np.testing.assert_allclose(
+        result.band.GetOverview(0).ReadAsArray(),
+        block_means(result.values.astype(float), 4),
+        atol=0.51,
+    )

@@ -73,10 +73,10 @@ def test_format_1_checkpoints_always_open():
     assert (state.history.step, state.history.best_step, len(state.optimisers[0].state)) == (
         10,
         1,
-        3,
+        4,
     )
     assert (
-        state.modules[0].tail.weight.any()
+        not torch.equal(state.modules[0].tail.weight, toy()[0].tail.weight)
         and state.best.keys() == state.modules[0].state_dict().keys()
     )
     fit(state, loss, lambda: 0, Budget(math.inf, 12), 0, Feedback())

@@ -3,8 +3,10 @@
 import pytest
 import torch
 from cln_superres.training import loops
+from cln_superres.training.losses import DRIFT_WEIGHT, drift
 from cln_superres.training.sampling import Patches
 from cln_superres.training.sensor import bicubic
+from ground import ground
 from scenes import session_for
 
 LR, HR, LR_AS_FINE, BI_HR, BI_LR = (
@@ -92,3 +94,17 @@ def test_paired_batches_show_the_same_ground_whichever_way_they_are_turned():
     images = session_for("paired").objective.draw()
     difference = (bicubic(images(HR).values, 3) - images(LR).values)[images(LR).valid]
     assert difference.std() < 0.15 * images(LR).values.std()
+
+
+def test_a_moved_mean_is_punished_and_sharpening_is_not():
+    fine = torch.from_numpy(ground(96, level=0, spread=1))[None, None]
+    coarse = torch.nn.functional.avg_pool2d(fine, 3)
+    assert drift(fine, coarse) < 1e-5
+    assert drift(fine - 0.01, coarse) == pytest.approx(DRIFT_WEIGHT * 0.01, rel=0.01)
+
+
+@pytest.mark.parametrize(("degradation", "punished"), [("auto", True), ("paper", False)])
+def test_only_the_fitted_sensors_loss_minds_the_mean(degradation, punished, monkeypatch):
+    session = session_for("paired", loop="none", degradation=degradation)
+    monkeypatch.setattr("cln_superres.training.objective.drift", lambda *_: torch.tensor(1000.0))
+    assert (session.objective(session.network) > 1000) == punished

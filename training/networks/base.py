@@ -28,10 +28,6 @@ class Network(nn.Module):
         super().__init__()
         self.name, self.scale, self.channels, self.margin = name, scale, channels, margin
 
-    def scale_detail(self, factor: float) -> None:
-        """Multiply what it adds to cubic, if it is built as a correction to cubic."""
-        raise NotImplementedError
-
     def in_any_units(self) -> nn.Module:
         """The module to export, which takes a raster's own values."""
         return self

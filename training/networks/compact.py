@@ -1,4 +1,4 @@
-"""The compact network: cubic interpolation plus a small learned correction."""
+"""The compact network: it starts as cubic interpolation, and learns to correct that."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ from ...cln_plugin.resampling import CUBIC_REACH, phase_weights
 from .base import Network, Regimen, convolution
 
 CHANNELS = 16
-BLOCKS = 4
+# Widening before the ReLU costs little: ONNX Runtime is a third faster for each weight at 32 outputs.
+HIDDEN = 32
+# One for each block. Seeing further helps it to tell a sharp sensor from a blurry one.
+DILATIONS = (1, 1, 2, 2, 1)
 
 
 class Compact(Network):
@@ -22,23 +25,20 @@ class Compact(Network):
     """
 
     regimen = Regimen(optimiser="muon", rate=0.01, batch=16, patch=32, validation_pixels=400_000)
-    cubic_from_slopes: Tensor
 
     def __init__(self, scale: int) -> None:
-        super().__init__("compact", scale, CHANNELS, margin=3 + 2 * BLOCKS + 1)
+        super().__init__("compact", scale, CHANNELS, margin=3 + sum(DILATIONS))
         self.head = convolution(2, CHANNELS, 5)
         self.blocks = nn.ModuleList(
             nn.Sequential(
-                convolution(CHANNELS, CHANNELS, 3), nn.ReLU(), convolution(CHANNELS, CHANNELS, 3)
+                nn.Conv2d(CHANNELS, HIDDEN, 3, padding=dilation, dilation=dilation, bias=False),
+                nn.ReLU(),
+                convolution(HIDDEN, CHANNELS, 1),
             )
-            for _ in range(BLOCKS)
+            for dilation in DILATIONS
         )
-        self.tail = convolution(CHANNELS, scale * scale, 3)
-        nn.init.zeros_(self.tail.weight)  # untrained, it is cubic
-        self.register_buffer("cubic_from_slopes", _cubic_from_slopes(scale), persistent=False)
-
-    def scale_detail(self, factor: float) -> None:
-        self.tail.weight.data *= factor
+        self.tail = convolution(CHANNELS, scale * scale, 1)
+        self._start_as_cubic()
 
     def forward(self, image: Tensor) -> Tensor:
         across = functional.pad(image[..., 1:] - image[..., :-1], (0, 1, 0, 0))
@@ -47,8 +47,16 @@ class Compact(Network):
         features = self.head(slopes)
         for block in self.blocks:
             features = features + block(features)
-        detail = self.tail(features) + functional.conv2d(slopes, self.cubic_from_slopes, padding=2)
-        return functional.pixel_shuffle(detail + image, self.scale)
+        return functional.pixel_shuffle(self.tail(features) + image, self.scale)
+
+    @torch.no_grad()
+    def _start_as_cubic(self) -> None:
+        """The first channels carry it from head to tail, which saves a convolution of its own."""
+        phases = self.scale**2
+        self.head.weight[:phases] = _cubic_from_slopes(self.scale)
+        for block in self.blocks:
+            block.get_parameter("2.weight")[:phases] = 0
+        self.tail.weight[..., 0, 0] = torch.eye(phases, CHANNELS)
 
 
 def _cubic_from_slopes(scale: int) -> Tensor:
