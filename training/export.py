@@ -74,6 +74,13 @@ def _graph(network: Network) -> onnx.ModelProto:
             dynamo=False,
         )
     model = onnx.load_from_string(file.getvalue())
+    # Weights that were folded into others stay in the file, so that training can go on from it.
+    for name in network.folded:
+        model.graph.initializer.append(
+            numpy_helper.from_array(network.state_dict()[name].numpy(), name)
+        )
+        # ONNX Runtime warns of a weight that no node reads.
+        model.graph.node.insert(0, onnx.helper.make_node("Identity", [name], [f"{name}.kept"]))
     if network.scene_numbers:  # an initializer makes the input optional
         model.graph.initializer.append(numpy_helper.from_array(unmeasured, SCENE_INPUT))
     return model

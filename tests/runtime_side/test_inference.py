@@ -13,7 +13,7 @@ from ground import Log, ground
 from onnx import helper, numpy_helper
 
 MODEL = bundled_model("general", 3)
-PIXELS, WANTED = ground(124, 174), np.ones((100, 150), bool)
+PIXELS, WANTED = ground(120, 170), np.ones((100, 150), bool)
 
 
 class SmallGpu:
@@ -48,7 +48,7 @@ def on_gpu(
 
 
 @pytest.mark.parametrize(
-    ("room", "shape"), [(10**6, (4, 1, 88, 88)), (20000, (2, 1, 88, 88)), (4000, (1, 1, 56, 56))]
+    ("room", "shape"), [(10**6, (4, 1, 84, 84)), (20000, (2, 1, 84, 84)), (4000, (1, 1, 52, 52))]
 )
 def test_out_of_memory_it_goes_on_with_less_in_one_shape(monkeypatch, room, shape):
     device, shapes, log = on_gpu(monkeypatch, "gpu", room)

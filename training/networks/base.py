@@ -23,6 +23,7 @@ class Network(nn.Module):
     regimen: Regimen
     # Numbers that tiles of one scene must share. With none, a tile needs only its margin.
     scene_numbers = 0
+    folded: tuple[str, ...] = ()  # weights that the exported module holds only as a part of others
 
     def __init__(self, name: str, scale: int, channels: int, margin: int) -> None:
         super().__init__()

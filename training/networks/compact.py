@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -15,6 +17,7 @@ CHANNELS = 16
 HIDDEN = 32
 # One for each block. Seeing further helps it to tell a sharp sensor from a blurry one.
 DILATIONS = (1, 1, 2, 2, 1)
+FIRST_WEIGHT = "blocks.0.0.weight"
 
 
 class Compact(Network):
@@ -25,6 +28,8 @@ class Compact(Network):
     """
 
     regimen = Regimen(optimiser="muon", rate=0.01, batch=16, patch=32, validation_pixels=400_000)
+    folded = (FIRST_WEIGHT,)
+    fixed_kernel: Tensor | None
 
     def __init__(self, scale: int) -> None:
         super().__init__("compact", scale, CHANNELS, margin=3 + sum(DILATIONS))
@@ -38,16 +43,28 @@ class Compact(Network):
             for dilation in DILATIONS
         )
         self.tail = convolution(CHANNELS, scale * scale, 1)
+        self.register_buffer("fixed_kernel", None, persistent=False)
         self._start_as_cubic()
 
     def forward(self, image: Tensor) -> Tensor:
         across = functional.pad(image[..., 1:] - image[..., :-1], (0, 1, 0, 0))
         down = functional.pad(image[..., 1:, :] - image[..., :-1, :], (0, 0, 0, 1))
         slopes = torch.cat([across, down], dim=1)
-        features = self.head(slopes)
-        for block in self.blocks:
+        _, relu, narrow = self.blocks[0].children()
+        kernel = self._first_kernel() if self.fixed_kernel is None else self.fixed_kernel
+        features = self.head(slopes) + narrow(relu(functional.conv2d(slopes, kernel, padding=3)))
+        for block in self.blocks[1:]:
             features = features + block(features)
         return functional.pixel_shuffle(self.tail(features) + image, self.scale)
+
+    def in_any_units(self) -> nn.Module:
+        fixed = copy.deepcopy(self)
+        fixed.fixed_kernel = self._first_kernel().detach()
+        return fixed
+
+    def _first_kernel(self) -> Tensor:
+        """The head and the first block's convolution as one, which has a third fewer products."""
+        return functional.conv_transpose2d(self.get_parameter(FIRST_WEIGHT), self.head.weight)
 
     @torch.no_grad()
     def _start_as_cubic(self) -> None:
