@@ -88,11 +88,17 @@ RECIPES = {
         pixel_size_m=[60, 1000],
     ),
 }
+# At this scale the simulated sensors have no gain to spare.
+GENERAL_X4 = Recipe([*EVERYTHING, Ingredient("infrared", 2, REFLECTIVE)], 4000, [10, 1000])
 CREDITS = [
     "PROBA-V Super-Resolution challenge (ESA; Märtens et al. 2019; CC BY 4.0)",
     "MODIS and ASTER (NASA), paired by Ait-Bachir et al. 2025",
     "Landsat (USGS), ECOSTRESS (NASA) and modified Copernicus Sentinel data",
 ]
+
+
+def recipe_for(name: str, scale: int) -> Recipe:
+    return GENERAL_X4 if (name, scale) == ("general", 4) else RECIPES[name]
 
 
 def pieces_of(source: str, corpus: Arrays, scale: int) -> list[Piece]:
@@ -139,7 +145,7 @@ def soften(probav: TrainingData) -> None:
 
 
 def train(name: str, scale: int, data: dict[str, TrainingData], base: Path, target: Path) -> None:
-    recipe = RECIPES[name]
+    recipe = recipe_for(name, scale)
     torch.manual_seed(scale)
     network = build_network(BUNDLED_NETWORK, scale)
     if name != BASE:
@@ -227,8 +233,10 @@ def main() -> None:
     arguments = parser.parse_args()
     torch.set_flush_denormal(True)
     corpus = Arrays(arguments.arrays, "train")
-    sources = {part.source for name in arguments.names for part in RECIPES[name].ingredients}
     for scale in arguments.scales:
+        sources = {
+            part.source for name in arguments.names for part in recipe_for(name, scale).ingredients
+        }
         data = {}
         for source in sorted(sources):
             pieces = pieces_of(source, corpus, scale)
