@@ -41,7 +41,7 @@ def on_gpu(
     )
     log = Log()
     upscaler = Upscaler(MODEL, device, 64, 4, log)
-    gpu = upscaler._gpu
+    gpu = upscaler._gpu._session
     expected = Upscaler(MODEL, "cpu", 256, 1, Log()).upscale(PIXELS, WANTED)
     np.testing.assert_array_equal(upscaler.upscale(PIXELS, WANTED), expected)
     return upscaler.device, set(gpu.shapes), log.text

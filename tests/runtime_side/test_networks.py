@@ -66,7 +66,9 @@ def test_onnx_agrees_with_pytorch(tmp_path, name, scale):
     level, spread = image.mean(), image.std()
     expected = apply(network, (image - level) / spread) * spread + level
     np.testing.assert_allclose(
-        upscaler._run(upscaler._cpu, image[None, None], None)[0, 0], expected, atol=1e-3
+        upscaler._cpu._session.run(None, {"coarse": image[None, None]})[0][0, 0],
+        expected,
+        atol=1e-3,
     )
     assert (upscaler.card.scale, upscaler.card.network) == (scale, name)
 
