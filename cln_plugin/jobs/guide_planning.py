@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..core.errors import InputError, OptionError
-from ..core.extent import Extent
 from ..core.feedback import Feedback
 from ..core.raster_ref import Raster
 from ..core.window import Window
-from ..methods.base import BAND, LOOP_ERROR, RESULT, Delivery, Request
+from ..methods.base import BAND, LOOP_ERROR, RESULT, Request
 from ..methods.guided import GUIDES, Guided
 from ..numerics.placement import Placement
 from ..products.describe import describe
@@ -21,6 +21,7 @@ from ..raster.placing import over_extent_of, overlaps, placement_of, sharing_cor
 from ..raster.reader import Reader
 from ..raster.source import Source
 from ..raster.warp import covering_window
+from .order import Order, ReadCard
 from .plan import Area, Plan, Task
 
 # How many times finer than the band's measurement a guide may be.
@@ -66,38 +67,41 @@ def open_guides(
 
 def lay_out(coarse: Grid, guide: Reader) -> Layout:
     """The result has the guide's pixels, over the input's extent."""
-    fine = guide.grid
+    layout = _layout(coarse, guide.grid)
+    if layout is None:
+        raise InputError(
+            f"The guide {guide.sources[0].label} does not overlap the input. Choose a guide of the "
+            "same ground, and check both rasters' CRS."
+        )
+    return layout
+
+
+@lru_cache(maxsize=16)  # a guide's bands share a grid, and relating two CRSs is slow
+def _layout(coarse: Grid, fine: Grid) -> Layout | None:
     if not fine.is_placed:
         fine = sharing_corners(fine, coarse) if coarse.is_placed else fine
     if not coarse.is_placed:
         coarse = sharing_corners(coarse, fine)
     window = over_extent_of(coarse, fine) if overlaps(coarse, fine) else None
     if window is None:
-        raise _no_overlap(guide)
+        return None
     fine = fine.part(window)
     return Layout(coarse, fine, placement_of(fine, coarse))
 
 
-def guided_plan(
-    readers: Sequence[Reader],
-    guides: Sequence[Reader],
-    extent: Extent | None,
-    delivery: Delivery,
-    request_for: Callable[[Reader], Request],
-    feedback: Feedback,
-) -> Plan:
-    grid = readers[0].grid
-    layout = lay_out(grid, guides[0])
+def guided_plan(order: Order, read_card: ReadCard, feedback: Feedback) -> Plan:
+    guides = order.guides
+    layout = lay_out(order.readers[0].grid, guides[0])
     placed = [placed_guide(guide, layout) for guide in guides]
-    ratios = [placement_of(lay_out(layout.coarse, g).fine, layout.coarse).ratio for g in placed]
-    if delivery.keep_means and layout.placement.ratio < RATIO_SLACK:
+    ratios = [lay_out(layout.coarse, guide).placement.ratio for guide in placed]
+    if order.delivery.keep_means and layout.placement.ratio < RATIO_SLACK:
         raise OptionError(
             "The guide has the input's own pixel size, so keeping the means would give the input "
             "back. Switch KEEP_MEANS off."
         )
     covered, tasks = _ground_to_sample(placed, layout.coarse), []
-    for reader in readers:
-        request, band = request_for(reader), Placed(reader, layout.coarse)
+    for reader in order.readers:
+        request, band = order.request(reader, read_card, feedback), Placed(reader, layout.coarse)
         finer = _finer_guides(request, placed, ratios) if request.band.is_quantity else []
         method = Guided.with_guides(request, layout.placement, list(map(_name, finer)), covered)
         tasks.append(Task(method, {BAND: band}))
@@ -108,7 +112,7 @@ def guided_plan(
         f"The result has the pixels of {guides[0].sources[0].label}, "
         f"{layout.placement.ratio:.3g} to each of the input's; the scale is not used."
     )
-    return Plan(tasks, guided_areas(grid, layout, extent, delivery), delivery)
+    return Plan(tasks, guided_areas(order, layout), order.delivery)
 
 
 def _ground_to_sample(guides: Sequence[Reader], coarse: Grid) -> Window:
@@ -123,15 +127,14 @@ def _ground_to_sample(guides: Sequence[Reader], coarse: Grid) -> Window:
     return Window(x, y, right - x, max(tile.y + tile.height for tile in tiles) - y)
 
 
-def guided_areas(
-    grid: Grid, layout: Layout, extent: Extent | None, delivery: Delivery
-) -> dict[str, Area]:
-    """Of each output, for an input on `grid`."""
+def guided_areas(order: Order, layout: Layout) -> dict[str, Area]:
+    """Of each output."""
+    grid, extent = order.readers[0].grid, order.extent
     window = grid.window_over(extent) if extent else grid.whole
     wanted = over_extent_of(layout.coarse.part(window), layout.fine) if extent else None
     result = Area(layout.fine, (wanted or layout.fine.whole).nearest_within(layout.fine.whole))
     areas = {RESULT: result}
-    if delivery.loop_error:
+    if order.delivery.loop_error:
         areas[LOOP_ERROR] = result if layout.overhangs else Area(grid, window)
     return areas
 
@@ -188,10 +191,3 @@ def _check_size(method: Guided, first: Reader) -> None:
 def _name(guide: Reader) -> str:
     source = guide.sources[0]
     return source.label + (f" band {guide.bands[0].number}" if len(source.bands) > 1 else "")
-
-
-def _no_overlap(guide: Reader) -> InputError:
-    return InputError(
-        f"The guide {guide.sources[0].label} does not overlap the input. Choose a guide of the same "
-        "ground, and check both rasters' CRS."
-    )

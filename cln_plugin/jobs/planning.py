@@ -2,49 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from pathlib import Path
-from typing import NamedTuple
-
-from ..core.choices import TILE_SIZE
 from ..core.errors import OptionError
-from ..core.extent import Extent
 from ..core.feedback import Feedback
 from ..formats.model_card import GUIDED_NETWORK, ModelCard
 from ..methods import method_for
-from ..methods.base import BAND, LOOP_ERROR, RESULT, Delivery, Request
+from ..methods.base import BAND, LOOP_ERROR, RESULT
 from ..methods.copy import Copy
-from ..raster.reader import Reader
 from .guide_planning import guided_plan
+from .order import Order, ReadCard
 from .plan import Area, Plan, Task
 from .sentinel2_planning import sentinel2_plan
 
 
-class Order(NamedTuple):
-    """Bands to make finer, and how. Super-resolve and Evaluate both plan from one of these."""
-
-    readers: Sequence[Reader]  # of one band each, on one grid
-    delivery: Delivery
-    scale: int
-    model: str = "auto"
-    model_file: Path | None = None  # its scale overrides any but 1
-    extent: Extent | None = None
-    tile_size: int = TILE_SIZE
-    guides: Sequence[Reader] = ()  # from `open_guides`; the first one's grid overrides the scale
-
-
-def make_plan(order: Order, read_card: Callable[[Path], ModelCard], feedback: Feedback) -> Plan:
-    request_for = partial(_request, order=order, read_card=read_card, feedback=feedback)
+def make_plan(order: Order, read_card: ReadCard, feedback: Feedback) -> Plan:
     if order.guides:
-        given = order.readers, order.guides, order.extent, order.delivery, request_for, feedback
-        return sentinel2_plan(*given) or guided_plan(*given)
+        return sentinel2_plan(order, read_card, feedback) or guided_plan(order, read_card, feedback)
     grid = order.readers[0].grid
     window = grid.window_over(order.extent) if order.extent else grid.whole
     if order.model_file and order.scale > 1:
         order = _at_scale_of(read_card(order.model_file), order, feedback)
     tasks = [
-        Task(method_for(request_for(reader, order=order)), {BAND: reader})
+        Task(method_for(order.request(reader, read_card, feedback)), {BAND: reader})
         for reader in order.readers
     ]
     if all(isinstance(task.method, Copy) for task in tasks):
@@ -69,18 +47,3 @@ def _at_scale_of(card: ModelCard, order: Order, feedback: Feedback) -> Order:
             f"scale {order.scale}."
         )
     return order._replace(scale=card.scale)
-
-
-def _request(
-    reader: Reader, order: Order, read_card: Callable[[Path], ModelCard], feedback: Feedback
-) -> Request:
-    return Request(
-        reader.bands[0],
-        order.scale,
-        order.model,
-        order.model_file,
-        order.tile_size,
-        order.delivery,
-        read_card,
-        feedback,
-    )

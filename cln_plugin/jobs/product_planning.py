@@ -24,8 +24,9 @@ from ..raster.grid import Grid
 from ..raster.guide_reader import GuideReader
 from ..raster.reader import Reader
 from ..raster.warp import extent_on
+from .order import Order
 from .plan import Area, Plan, Task
-from .planning import Order, make_plan
+from .planning import make_plan
 from .sentinel2_planning import sentinel2_task
 
 # Counts of these types are written as they are, with their agencies' nodata values.

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
-from pathlib import Path
 
-from ..core.extent import Extent
 from ..core.feedback import Feedback
 from ..formats.bundled import SENTINEL2_MODEL, bundled_model
-from ..formats.model_card import ModelCard
-from ..methods.base import BAND, Delivery, Request
+from ..methods.base import BAND, Delivery
 from ..methods.model_choice import Model
 from ..methods.sentinel2 import Sentinel2
 from ..numerics.sentinel2_fit import BANDS, GUIDES, SCALE, WALD_PSF
@@ -23,25 +20,19 @@ from ..raster.guide_reader import GuideReader, Placed
 from ..raster.reader import Reader, Stacked
 from ..raster.views import Degraded
 from .guide_planning import guided_areas, guided_plan, lay_out, placed_guide
+from .order import Order, ReadCard
 from .plan import Plan, Task
 
 
-def sentinel2_plan(
-    readers: Sequence[Reader],
-    guides: Sequence[Reader],
-    extent: Extent | None,
-    delivery: Delivery,
-    request_for: Callable[[Reader], Request],
-    feedback: Feedback,
-) -> Plan | None:
+def sentinel2_plan(order: Order, read_card: ReadCard, feedback: Feedback) -> Plan | None:
     """None unless the input and its guides have all ten bands between them, on nested grids.
 
     The input's other bands are sharpened as any guided band is.
     """
-    grid, request = readers[0].grid, request_for(readers[0])
+    readers, guides, grid = order.readers, order.guides, order.readers[0].grid
     names = [name if (name := _name(reader)) in BANDS else None for reader in readers]
     names = [None if name in names[:index] else name for index, name in enumerate(names)]
-    if request.model_file or request.model != "auto" or not any(names):
+    if order.model_file or order.model != "auto" or not any(names):
         return None
     ratios = [_nested_ratio(grid, guide) for guide in guides]
     found = {
@@ -72,17 +63,18 @@ def sentinel2_plan(
     for named, run in groupby(zip(names, readers), key=lambda pair: bool(pair[0])):
         wanted, others = zip(*run)
         if named:
-            tasks.append(sentinel2_task(ten, delivery, request.read_card, feedback, wanted))
+            tasks.append(sentinel2_task(ten, order.delivery, read_card, feedback, wanted))
         else:
             finer = [guide for guide, ratio in zip(guides, ratios) if ratio == SCALE]
-            tasks += guided_plan(others, finer, extent, delivery, request_for, feedback).tasks
-    return Plan(tasks, guided_areas(grid, layout, extent, delivery), delivery)
+            rest = order._replace(readers=others, guides=finer)
+            tasks += guided_plan(rest, read_card, feedback).tasks
+    return Plan(tasks, guided_areas(order, layout), order.delivery)
 
 
 def sentinel2_task(
     readers: Mapping[str, Reader],
     delivery: Delivery,
-    read_card: Callable[[Path], ModelCard],
+    read_card: ReadCard,
     feedback: Feedback,
     wanted: Sequence[str] = BANDS,
 ) -> Task:

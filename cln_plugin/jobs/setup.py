@@ -23,8 +23,9 @@ from ..runtime import environment
 from ..runtime.child import Child
 from ..runtime.install import packages
 from ..runtime.install.build import build_environment
+from .order import Order
 from .pipeline import Pipeline
-from .planning import Order, make_plan
+from .planning import make_plan
 
 SAMPLE, TRIAL_WINDOW = ROOT / "resources" / "olinda_infrared.tif", Window(0, 0, 8, 8)
 

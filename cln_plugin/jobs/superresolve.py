@@ -17,9 +17,10 @@ from ..raster.header import Header
 from ..raster.source import Source
 from ..runtime.child import Child
 from .guide_planning import lay_out, open_guides
+from .order import Order
 from .pipeline import Pipeline
 from .plan import Plan
-from .planning import Order, make_plan
+from .planning import make_plan
 from .uncertainty import uncertainty_file, with_uncertainty
 from .writing import OutputFile, check_files, loop_error_file, result_file, write_outputs
 

@@ -46,7 +46,7 @@ class Grid:
     crs: str = ""  # WKT
     transform: tuple[float, ...] | None = None
     gcps: tuple[ControlPoint, ...] = ()
-    rpc: dict[str, str] = field(default_factory=dict)
+    rpc: dict[str, str] = field(default_factory=dict, hash=False)
     is_placed: bool = True  # on the ground; if not, `transform` only says where QGIS draws it
 
     @classmethod

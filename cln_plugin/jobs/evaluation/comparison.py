@@ -25,10 +25,11 @@ from ...raster.reader import Reader
 from ...raster.views import Degraded, InPhysicalUnits
 from ...raster.warp import with_shared_corners
 from ..guide_planning import lay_out
+from ..order import Order
 from ..pairing import LEAST_FINENESS, pair_fineness
 from ..pipeline import Pipeline
 from ..plan import Task
-from ..planning import Order, make_plan
+from ..planning import make_plan
 from ..sentinel2_planning import one_scale_down
 from .cases import Case
 from .contenders import Contender
