@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from ..cln_plugin.core.choices import TILE_SIZE
+from ..cln_plugin.core.cores import cpu_cores
 from ..cln_plugin.formats.bundled import bundled_model
 from ..cln_plugin.inference import devices
 from ..cln_plugin.inference.model_file import ModelFile, read_model
@@ -17,7 +18,7 @@ from ..training.networks.export import export
 
 
 def speed(model: ModelFile, margin: int, tiles: int, at_once: int) -> float:
-    session = devices.open_on_cpu(model, devices.cpu_cores() // at_once)
+    session = devices.open_on_cpu(model, cpu_cores() // at_once)
     feed = {
         "coarse": np.random.default_rng(0).random((1, 1, *[TILE_SIZE + 2 * margin] * 2), np.float32)
     }
@@ -33,7 +34,7 @@ if __name__ == "__main__":
         read_model(bundled_model("general", 3)),
         build_network("compact", 3).margin,
         300,
-        devices.cpu_cores(),
+        cpu_cores(),
     )
     # With no margin, which flatters it.
     paper = speed(ModelFile("paper", export(build_network("paper_ca", 3), "paper"), True), 0, 4, 1)

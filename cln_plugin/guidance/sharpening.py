@@ -10,8 +10,8 @@ import numpy as np
 
 from ..core.arrays import Image
 from ..core.block import Block
+from ..core.cores import cpu_cores
 from ..core.window import Window
-from ..inference.devices import cpu_cores
 from ..numerics.relation import Relation
 from .evidence import Evidence
 from .filters import CUBIC, LINEAR

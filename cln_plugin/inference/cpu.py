@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Image
+from ..core.cores import cpu_cores
 from ..core.errors import ModelError
 from ..core.window import Window
 from ..formats.model_card import METADATA_KEY, SCENE_OUTPUT, ModelCard
@@ -28,7 +29,7 @@ MODELS_KEPT = 6
 class CpuModel:
     def __init__(self, path: Path) -> None:
         self.file = read_model(path)
-        cores = min(devices.cpu_cores(), MAX_THREADS)
+        cores = min(cpu_cores(), MAX_THREADS)
         # A tile to each core is the faster way, but a large network has room for one tile only.
         self.tiles_at_once = cores if len(self.file.content) < SMALL_MODEL_BYTES else 1
         self._threads = ThreadPoolExecutor(self.tiles_at_once)

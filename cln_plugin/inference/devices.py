@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -40,12 +39,6 @@ GPUS = (
         {"ModelFormat": "MLProgram", "MLComputeUnits": "CPUAndGPU"},
     ),
 )
-
-
-def cpu_cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def open_on_cpu(model: ModelFile, threads: int) -> InferenceSession:

@@ -14,7 +14,8 @@ from ..core.staging import check_writable, write_whole
 from ..core.window import Window
 from ..options.evaluate import EvaluateOptions
 from ..quality.evidence import Conclusion, Subject
-from ..runtime.child import Child, Job, Reply
+from ..runtime.child import Job, Reply
+from ..runtime.pool import borrowed
 from .evaluation.cases import Case, open_cases
 from .evaluation.comparison import Comparison
 from .evaluation.contenders import contenders
@@ -39,7 +40,7 @@ class Evaluation(NamedTuple):
 
 def evaluate(options: EvaluateOptions, feedback: Feedback | None = None) -> Evaluation:
     feedback = feedback or Feedback()
-    with Child(feedback) as child:
+    with borrowed(feedback) as child:
         pipeline, scorer = Pipeline(child, feedback, options.device), child.start("scoring")
         cases = open_cases(options)
         inputs = [file for case in cases for file in case.files]

@@ -18,7 +18,7 @@ from ..products.product import Layers, Product
 from ..raster.creation import check_target
 from ..raster.header import BandHeader, Header
 from ..raster.reader import Reader
-from ..runtime.child import Child
+from ..runtime.pool import borrowed
 from .pipeline import Pipeline
 from .product_planning import ProductPlanner
 from .writing import check_files, result_file, write_outputs
@@ -33,7 +33,7 @@ def product(options: ProductOptions, feedback: Feedback | None = None) -> Path:
     feedback = feedback or Feedback()
     started, output = time.monotonic(), options.output
     check_target(output, ())
-    with open_product(options.input, output.parent, feedback) as found, Child(feedback) as child:
+    with open_product(options.input, output.parent, feedback) as found, borrowed(feedback) as child:
         check_writable(output, map(Path, found.files))
         tile_size = SENTINEL2_TILE_SIZE if found.sensor.startswith("Sentinel-2") else TILE_SIZE
         pipeline = Pipeline(child, feedback, options.device, tile_size)

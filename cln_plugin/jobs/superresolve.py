@@ -15,7 +15,7 @@ from ..raster.encoding_choice import choose_encoding
 from ..raster.file_reader import FileReader
 from ..raster.header import Header
 from ..raster.source import Source
-from ..runtime.child import Child
+from ..runtime.pool import borrowed
 from .guide_planning import lay_out, open_guides
 from .order import Order
 from .pipeline import Pipeline
@@ -29,7 +29,7 @@ def superresolve(options: SuperResolveOptions, feedback: Feedback | None = None)
     """Write the finer raster and return its path. After a failure, earlier outputs are as they were."""
     feedback = feedback or Feedback()
     started = time.monotonic()
-    with Child(feedback) as child:
+    with borrowed(feedback) as child:
         pipeline = Pipeline(child, feedback, options.device, options.tile_size)
         write_outputs(*plan_files(options, pipeline, feedback), pipeline, feedback)
     feedback.info(f"Done in {duration(time.monotonic() - started)}.")

@@ -16,6 +16,7 @@ from ..formats.trained import Trained
 from ..options.train import TrainOptions
 from ..options.training_settings import checkpoint_beside, checkpoints_of
 from ..runtime.child import Child
+from ..runtime.pool import close_idle
 from .training_data.pieces import MAX_PIXELS, write_pieces
 from .training_data.situation import choose_training_set
 
@@ -37,6 +38,7 @@ def train_and_save(options: TrainOptions, feedback: Feedback) -> Trained:
             f"There is no checkpoint at {checkpoint} to resume from. "
             "Give the same output as before, or switch off 'Resume'."
         )
+    close_idle()  # training may need all of the GPU's memory
     with Child(feedback, training=True) as child, ExitStack() as cleanup:
         trainer = child.start("training")
         data = choose_training_set(options.data, feedback)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import zlib
@@ -12,6 +13,7 @@ import numpy as np
 from osgeo import gdal
 
 from ..core.choices import EXTENSIONS
+from ..core.cores import cpu_cores
 from ..core.errors import OptionError, OutputError
 from ..core.staging import check_writable
 from ..core.window import Window
@@ -21,6 +23,7 @@ from .reader import Reader
 # A Sentinel-2 band at x4 has 43,920 pixels a side, and 1.9 billion in all.
 MAX_SIDE = 500_000
 MAX_PIXELS = 10**11
+IMPORTED_BY = os.getpid()
 
 
 def check_target(path: Path, inputs: Iterable[Path]) -> None:
@@ -79,7 +82,8 @@ def creation_options(encoding: Encoding, chosen: str = "") -> dict[str, str]:
         "INTERLEAVE": "BAND",
         "COMPRESS": "DEFLATE",
         "BIGTIFF": "IF_SAFER",
-        "NUM_THREADS": "ALL_CPUS",
+        # A fork has none of GDAL's threads, and would wait for them for ever.
+        "NUM_THREADS": str(cpu_cores() if os.getpid() == IMPORTED_BY else 1),
     }
     codec = given.get("COMPRESS", "DEFLATE").upper()
     if codec == "DEFLATE":

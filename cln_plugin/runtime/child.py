@@ -49,12 +49,9 @@ class Job(NamedTuple):
     def call(self, operation: str, **arguments: object) -> Any:
         return self.submit(operation, **arguments).result()
 
-    def end(self) -> None:
-        self.child.request("end", self.number, "", {})
-
 
 class Child:
-    """The runtime's process, which lives until the `with` block ends."""
+    """The runtime's process, which lives until it is closed, or the `with` block ends."""
 
     def __init__(
         self, feedback: Feedback, python: Path | None = None, *, training: bool = False
@@ -62,7 +59,7 @@ class Child:
         """`training`: the installed runtime must have PyTorch."""
         self._is_installed = python is None
         command = [str(python or runtime_python(training)), str(ROOT / "launch.py"), WORKER]
-        self._feedback = feedback
+        self.feedback = feedback
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed on exit
         self._process = start(command, stdin=subprocess.PIPE, stderr=self._log)
         self._requests = cast(IO[bytes], self._process.stdin)
@@ -71,6 +68,8 @@ class Child:
         self._outbox: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
         self._job_numbers, self._request_numbers = count(1), count(1)
         self._early_replies: dict[int, Message] = {}
+        self._jobs: list[int] = []
+        self._unanswered_calls: set[int] = set()
         # Threads do the pipes' work, so that a child that hangs cannot hang the job.
         threading.Thread(target=self._listen, daemon=True).start()
         threading.Thread(target=self._speak, daemon=True).start()
@@ -79,6 +78,13 @@ class Child:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def close(self) -> None:
         self._process.kill()
         self._process.wait()
         self._outbox.put(None)
@@ -87,23 +93,35 @@ class Child:
     def start(self, service: str, **arguments: object) -> Job:
         """Returns at once. If the service cannot start, each of the job's calls says why."""
         number = next(self._job_numbers)
+        self._jobs.append(number)
         return Job(self, number, self.request("start", number, service, arguments))
+
+    def end_jobs(self) -> bool:
+        """Whether it was idle, so that nothing of these jobs can reach the next one."""
+        while self._jobs:
+            self.request("end", self._jobs.pop(), "", {})
+        self._early_replies.clear()
+        self.feedback = Feedback()  # QGIS deletes a run's own
+        return not self._unanswered_calls
 
     def request(self, kind: str, job: int, name: str, arguments: dict[str, object]) -> Reply:
         number = next(self._request_numbers)
+        if kind == "call":
+            self._unanswered_calls.add(number)
         self._outbox.put(Message(kind, job, number, name, pack(arguments)))
         return Reply(self, number)
 
     def wait_for(self, number: int) -> Any:
         """Meanwhile the child's feedback is passed on, and a cancel is heeded."""
-        self._feedback.stop_if_cancelled()
+        self.feedback.stop_if_cancelled()
         while number not in self._early_replies:
             message = self._receive()
             if message.kind != "feedback":
                 self._early_replies[message.number] = message
             elif message.name in FEEDBACK:
-                getattr(self._feedback, message.name)(unpack(message.content))
+                getattr(self.feedback, message.name)(unpack(message.content))
         reply = self._early_replies.pop(number)
+        self._unanswered_calls.discard(number)
         if reply.kind == "result":
             return unpack(reply.content)
         if reply.name == SetupError.__name__ and self._is_installed:
@@ -113,7 +131,7 @@ class Child:
     def _receive(self) -> Message:
         # Counted in polls, because a clock would run on while a laptop sleeps.
         for _ in range(round(HUNG_SECONDS / POLL_SECONDS)):
-            self._feedback.stop_if_cancelled()
+            self.feedback.stop_if_cancelled()
             try:
                 message = self._inbox.get(timeout=POLL_SECONDS)
             except queue.Empty:

@@ -37,7 +37,7 @@ def pack(content: object) -> Packed:
         if type(value) in (list, tuple):
             return [name, list(map(packed, value))]
         if isinstance(value, Path):
-            return ["path", str(value)]
+            return ["path", str(value.absolute())]  # a warm child may be in another folder
         if isinstance(value, np.dtype):
             return ["dtype", value.name]
         if isinstance(value, bytes):

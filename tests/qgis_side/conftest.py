@@ -10,6 +10,12 @@ from ground import ground
 from rasters import with_pixel, write
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call():
+    """A warm child serves only the environment that it started in, and this differs in each test."""
+    del os.environ["PYTEST_CURRENT_TEST"]
+
+
 @pytest.fixture
 def scene(tmp_path):
     return write(tmp_path / "scene.tif", ground(50, 70))

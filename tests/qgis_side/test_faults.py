@@ -13,7 +13,7 @@ import pytest
 from cln_superres import api
 from cln_superres.cln_plugin.core.about import ROOT
 from cln_superres.cln_plugin.core.errors import Cancelled, ChildError
-from cln_superres.cln_plugin.runtime import child
+from cln_superres.cln_plugin.runtime import child, pool
 from ground import Log, ground
 from osgeo import gdal
 from processes import children_of, is_alive, wait_until
@@ -58,6 +58,11 @@ def start(job, source, output, log=None):
 def earlier(folder, job):
     (folder / OUTPUTS[job]).write_text("earlier")
     return folder / OUTPUTS[job]
+
+
+@pytest.fixture(autouse=True)
+def no_warm_children():
+    pool.close_idle()
 
 
 def check_untouched(output):

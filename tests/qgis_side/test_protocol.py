@@ -80,7 +80,7 @@ def test_a_message_comes_back_whole():
         "é": [1, (2.5, None)],
         "block": block,
         "card": CARD,
-        "file": Path("a b"),
+        "file": Path("a b").absolute(),
         "raw": b"x",
     }
     sent = Message("call", 2, 7, "apply", pack(content))
@@ -138,7 +138,8 @@ def test_one_child_serves_job_after_job_and_outlives_wrong_requests():
                 wrong()
         replies = [first.submit("card", model=model), second.submit("device", model=model)]
         assert replies[1].result() == "CPU" and replies[0].result().scale == 2
-        first.end()
+        assert child.end_jobs()
         with pytest.raises(ChildError, match="never started"):
             first.call("card", model=model)
-        assert second.call("card", model=model).name == "general"
+        third = child.start("methods", device="cpu", tile_size=64)
+        assert third.call("card", model=model).name == "general"
