@@ -1,0 +1,1 @@
+"""Several dates of one place, fused into one finer image. `series.py` is the way in."""
