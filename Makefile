@@ -52,7 +52,7 @@ test: lint test-runtime test-qgis
 
 # One thread each, because two trainers that share the cores spend their time waiting for each other.
 test-qgis: tools
-	OMP_NUM_THREADS=1 $(TOOLS) -m pytest tests/qgis_side --numprocesses 2 --dist loadfile $(PYTEST_OPTIONS)
+	OMP_NUM_THREADS=1 $(TOOLS) -m pytest tests/qgis_side tests/portable --numprocesses 2 --dist loadfile $(PYTEST_OPTIONS)
 
 test-runtime: tools
 	$(RUNTIME) -m pytest tests/runtime_side $(PYTEST_OPTIONS)

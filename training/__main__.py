@@ -24,7 +24,9 @@ def main() -> None:
     with plain_exit(parser.prog):
         options, feedback = TrainPreparedOptions.from_values(vars(arguments)), PrintedFeedback()
         output, checkpoint = options.output, checkpoint_beside(options.output)
-        check_writable(output)
+        report = output.with_suffix(".report.html")
+        for path in (output, report):
+            check_writable(path)
         device = choose_device(options.settings.device, feedback)
         trained = run(
             options.folder,
@@ -35,7 +37,7 @@ def main() -> None:
             time.monotonic() - started,
             feedback,
         )
-        trained.save(output, output.with_suffix(".report.html"))
+        trained.save(output, report)
 
 
 if __name__ == "__main__":

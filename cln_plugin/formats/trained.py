@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.staging import write_whole
+from ..core.held_files import patiently
+from ..core.staging import BRIEF_SECONDS, write_all
 from ..core.transfer import transferable
 
 
@@ -19,8 +21,7 @@ class Trained(NamedTuple):
 
     def save(self, model: Path, report: Path | None) -> None:
         """The checkpoint is deleted last, so that a run can be resumed if saving fails."""
-        write_whole(model, self.model)
-        if report:
-            write_whole(report, self.report)
+        write_all({model: self.model, report: self.report})
         if self.checkpoint:
-            self.checkpoint.unlink(missing_ok=True)
+            with suppress(OSError):  # the run has succeeded, even if a program holds this file
+                patiently(self.checkpoint.unlink, BRIEF_SECONDS)

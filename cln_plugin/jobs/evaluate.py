@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.feedback import Countdown, Feedback
-from ..core.staging import check_writable, write_whole
+from ..core.staging import check_writable, write_all
 from ..core.window import Window
 from ..options.evaluate import EvaluateOptions
 from ..quality.evidence import Conclusion, Subject
@@ -55,10 +55,7 @@ def evaluate(options: EvaluateOptions, feedback: Feedback | None = None) -> Eval
             scorer.call("end")
             case.close()
         found: Conclusion = scorer.call("conclude", with_report=options.report is not None)
-    if options.report:
-        write_whole(options.report, found.report)
-    if options.table:
-        write_whole(options.table, found.table)
+    write_all({options.report: found.report, options.table: found.table})
     return Evaluation(found.psnr, found.ssim, found.rmse, found.gain, found.verdict)
 
 

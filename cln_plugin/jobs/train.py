@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..core.errors import TrainingError
 from ..core.feedback import Feedback
-from ..core.scratch import scratch_folder
+from ..core.scratch import private_folder
 from ..core.staging import check_writable, explained
 from ..formats.trained import Trained
 from ..options.train import TrainOptions
@@ -49,7 +49,7 @@ def train_and_save(options: TrainOptions, feedback: Feedback) -> Trained:
         trainer.call("choose_device", wanted=settings.device)
 
         with explained(Path(tempfile.gettempdir())):
-            folder = cleanup.enter_context(scratch_folder(Path(tempfile.gettempdir())))
+            folder = cleanup.enter_context(private_folder())
         # With a number of steps, the data must not depend on the time, or runs would not repeat.
         pixels = MAX_PIXELS if settings.steps else settings.minutes * PIXELS_A_MINUTE
         write_pieces(data, folder, int(min(max(pixels, MIN_PIXELS), MAX_PIXELS)), feedback)

@@ -12,11 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.feedback import Countdown, Feedback
+from ..core.staging import staged
 from ..methods.base import RESULT
 from ..numerics.encoding import FLOATS, Encoding
-from ..raster.creation import check_size, check_target, creation_options
+from ..raster.creation import SIDECARS, check_size, check_target, creation_options
 from ..raster.header import Header
-from ..raster.writer import Writer, closing, draft_of, make_cloud_optimized
+from ..raster.writer import Writer, closing, make_cloud_optimized
 from .pipeline import Pipeline, chunk_windows
 from .plan import Plan
 
@@ -69,8 +70,8 @@ def write_outputs(
     plan: Plan, files: Mapping[str, OutputFile], pipeline: Pipeline, feedback: Feedback
 ) -> None:
     """All the files are whole before any is moved into place."""
-    with ExitStack() as moves:
-        drafts = {name: moves.enter_context(draft_of(file.path)) for name, file in files.items()}
+    with staged([file.path for file in files.values()], SIDECARS) as paths:
+        drafts = dict(zip(files, paths))
         with ExitStack() as closings:
             writers = {}
             for name, (path, header, encoding, options, _) in files.items():

@@ -24,6 +24,8 @@ from .reader import Reader
 MAX_SIDE = 500_000
 MAX_PIXELS = 10**11
 IMPORTED_BY = os.getpid()
+# What GDAL and QGIS keep beside a raster, and would show in place of the new one's own.
+SIDECARS = (".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr")
 
 
 def check_target(path: Path, inputs: Iterable[Path]) -> None:
@@ -32,7 +34,7 @@ def check_target(path: Path, inputs: Iterable[Path]) -> None:
             f"The output is a GeoTIFF, the format that holds any type and grid, so {path.name} "
             "must end in .tif."
         )
-    check_writable(path, inputs)
+    check_writable(path, inputs, SIDECARS)
 
 
 def check_size(

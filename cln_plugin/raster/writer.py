@@ -13,7 +13,6 @@ from ..core.arrays import Array, as_floats
 from ..core.block import Block
 from ..core.errors import OutputError
 from ..core.feedback import Feedback
-from ..core.staging import staged
 from ..core.window import Window
 from ..numerics.encoding import Encoding
 from .gdal_errors import gdal_errors
@@ -21,8 +20,6 @@ from .grid import Grid
 from .header import Header
 from .overviews import overview_factors, reduced
 
-# What GDAL and QGIS keep beside a raster, and would show in place of the new one's own.
-SIDECARS = (".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr")
 MOST_CACHED_PIXELS = 10_000_000  # of an overview
 DISK_CURE = "Check that the disk has room."
 
@@ -110,13 +107,6 @@ class Writer:
 
     def _writing(self) -> AbstractContextManager[None]:
         return gdal_errors(OutputError, f"Cannot write {self._name}", DISK_CURE)
-
-
-@contextmanager
-def draft_of(path: Path) -> Iterator[Path]:
-    """Where to write a raster that appears at `path`, with no stale sidecars, if the block succeeds."""
-    with staged(path, [path.with_name(path.name + ending) for ending in SIDECARS]) as draft:
-        yield draft
 
 
 @contextmanager

@@ -138,7 +138,7 @@ def test_killing_qgis_ends_the_child_and_the_next_run_tidies_up(tmp_path, large,
         command, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as qgis:
         (worker,) = wait_until(lambda: children_of(qgis.pid))
-        wait_until(lambda: job == "evaluate" or [*tmp_path.glob("*/.cln-partial-*/files/*")])
+        wait_until(lambda: job == "evaluate" or [*tmp_path.glob("*/.cln-partial-*/**/files/*")])
         qgis.kill()
     wait_until(lambda: not is_alive(worker), 10)
     assert output.read_text() == "earlier" and list(results.rglob(f"*{output.suffix}")) == [output]
@@ -207,7 +207,7 @@ def test_the_largest_raster_starts_within_a_memory_cap(tmp_path):
         wait_until(
             lambda: (
                 process.poll() is not None
-                or any(f.stat().st_size > 22e6 for f in tmp_path.glob(".*/files/*"))
+                or any(f.stat().st_size > 22e6 for f in tmp_path.glob(".*/*/files/*"))
             )
         )
         process.terminate()

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from ...cln_plugin.core.errors import TrainingError
+from ...cln_plugin.core.held_files import is_held
 from ...cln_plugin.core.staging import write_whole
 from ...cln_plugin.options.training_settings import checkpoints_of
 
@@ -71,6 +72,8 @@ class Checkpoint:
         raise refusals[0]
 
     def save(self, state: RunState) -> None:
+        if is_held(self.path):  # by a backup program, say; the next checkpoint will do as well
+            return
         groups: dict[str, Mapping[str, Tensor]] = {"best": state.best}
         for index, (module, optimiser) in enumerate(zip(state.modules, state.optimisers)):
             groups[f"weights{index}"] = module.state_dict()

@@ -19,9 +19,11 @@ from qgis.PyQt.QtGui import QIcon
 
 from ...core.errors import ClnError
 from ...core.feedback import Feedback
+from ...core.held_files import hosted_by
 from ...core.option import Options
 from ...options.setup import SetupOptions
 from .. import first_use
+from ..loaded_outputs import PROJECT
 from ..look import icon, manual_link
 from .parameters import Parameters, parameter_for
 from .values import ParameterValues
@@ -87,8 +89,9 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             if self._refusal:
                 raise self._refusal
-            for job in self._jobs:
-                outputs = job(_ProcessingFeedback(feedback))
+            with hosted_by(PROJECT):
+                for job in self._jobs:
+                    outputs = job(_ProcessingFeedback(feedback))
         except ClnError as error:  # a cancel too, or qgis_process would report success
             raise QgsProcessingException(str(error)) from None
         self.results = {**self._files, **outputs}
