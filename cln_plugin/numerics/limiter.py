@@ -100,7 +100,8 @@ def hold_within(
         bound = math.ceil(bound) if whole else bound
         widest_room = float(np.fmax.reduce(sign * measured, axis=None)) - bound
         highest_knee = bound + max(KNEE * widest_room, whole)
-        if sign * float(pick.reduce(fine, axis=None)) < highest_knee:
+        # Written so that a NaN leads to the closer look.
+        if not sign * float(fine.min() if sign > 0 else fine.max()) >= highest_knee:
             limits.append(_limit(measured, sign, bound, whole))
             crossed |= covered & (sign * footprints.extremes(fine, pick) < limits[-1].knee)
     if not crossed.any():

@@ -112,7 +112,7 @@ def fill_rule(values: Array, valid: Mask, measured: Collection[float] = ()) -> F
 
 def _outlying_codes(pixels: Array, measured: Collection[float]) -> tuple[float, ...]:
     """A few recurring values beyond a gap wider than all the data, even if they form no area."""
-    levels, counts = np.unique(pixels, return_counts=True)
+    levels, counts = _histogram(pixels)
     if len(levels) < LEAST_TEXTURE:
         return ()
     levels, ends = levels.astype(float), min(MOST_VALUES, len(levels) // 4)
@@ -123,6 +123,15 @@ def _outlying_codes(pixels: Array, measured: Collection[float]) -> tuple[float, 
     outlying[below.max(initial=-1) + 1 : above.min(initial=len(levels)) + 1] = False
     codes = levels[outlying & (counts >= LEAST_AREA)].tolist()
     return tuple(code for code in codes if code not in (*measured, *SATURATION_CODES))
+
+
+def _histogram(pixels: Array) -> tuple[Array, Array]:
+    """Each value that occurs, and how often. For 16-bit values, counting is quicker than sorting."""
+    if pixels.dtype.kind == "f" or pixels.itemsize > 2 or not pixels.size:
+        return np.unique(pixels, return_counts=True)
+    least = int(pixels.min())
+    counts = np.bincount(pixels.astype(np.intp) - least)
+    return np.flatnonzero(counts) + least, counts[counts > 0]
 
 
 def _without_jitter(values: Array, valid: Mask) -> Array:

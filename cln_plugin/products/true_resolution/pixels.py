@@ -236,7 +236,7 @@ def _bare_ratio(spectrum: Spectrum) -> float:
     if spectrum.largest_ratio <= BARE_RATIO:
         return 1
     ratios = np.geomspace(BARE_RATIO, spectrum.largest_ratio, 32)
-    leaks = np.array([spectrum.leak(ratio) for ratio in ratios])
+    leaks = spectrum.leaks(ratios)
     quiet = np.flatnonzero(leaks < BARE_LEAK)
     if leaks[-1] < 2.5 * BARE_LEAK:
         return 1

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -37,8 +38,8 @@ class Spectrum:
     def __init__(
         self, windows: Sequence[Sample], aspect: float = 1.0, levelled: bool = False
     ) -> None:
-        height, width = (length - 1 for length in windows[0].pixels.shape)
-        self.largest_ratio = min(height, width) / LEAST_SPAN
+        height, width = windows[0].pixels.shape
+        self.largest_ratio = (min(height, width) - 1) / LEAST_SPAN
         down, across = np.fft.fftfreq(height)[:, None], np.fft.rfftfreq(width)
         frequency = np.sqrt(down**2 / aspect + across**2 * aspect)
         used = (frequency > 0) & (frequency <= 0.5)
@@ -67,17 +68,19 @@ class Spectrum:
     def leak(self, ratio: float) -> float:
         """Power that a sensor with pixels `ratio` times larger could not have measured, as a share
         of the power that it could. NaN if the windows are too small to tell."""
-        if ratio > self.largest_ratio:
-            return math.nan
+        return math.nan if ratio > self.largest_ratio else float(self.leaks(np.array([ratio]))[0])
+
+    def leaks(self, ratios: Array) -> Array:
+        ratios = ratios[:, None]
         stop, passed = (
             np.interp(
-                low / ratio * (min(high, ratio / 2) / low) ** BAND_STEPS,
+                low / ratios * (np.minimum(high, ratios / 2) / low) ** BAND_STEPS,
                 self._frequencies[::-1],
                 self._log_levels[::-1],
-            ).mean()
+            ).mean(axis=1)
             for low, high in (STOP_BAND, PASS_BAND)
         )
-        return math.exp(stop - passed)
+        return np.asarray(np.exp(stop - passed))
 
 
 class Trace(NamedTuple):
@@ -125,7 +128,7 @@ def traces(windows: Sequence[Sample], axis: int, lag: int = 1) -> list[Trace]:
         if known.any():
             ripple = np.where(known, curvature - curvature[known].mean(), 0)
             shape = [-(-length // 8) * 8 for length in ripple.shape]  # quick to transform
-            own = np.abs(np.fft.rfft2(ripple, shape)) ** 2
+            own = _power(ripple, shape)
             power = power + own / (own.mean() or 1)
     if power.ndim < 2:
         return []
@@ -155,6 +158,11 @@ def traces(windows: Sequence[Sample], axis: int, lag: int = 1) -> list[Trace]:
     return found
 
 
+def _power(images: Array, shape: Sequence[int]) -> Array:
+    waves = np.fft.rfft2(images, shape)
+    return np.asarray(waves.real**2 + waves.imag**2)
+
+
 def _background(power: Array) -> Array:
     """The typical power near each frequency: over its own patch, and along its row for stripes."""
     # An exact enlargement has no power at all at some frequencies.
@@ -170,10 +178,14 @@ def without_calm_ground(window: Sample) -> Sample:
     known = np.isfinite(slopes)
     if not known.any():
         return window
-    roughness = _smoothed(np.where(known, slopes, 0)) / np.maximum(_smoothed(known * 1.0), 1e-3)
+    cover = _smoothed(known.astype(np.float32))
+    roughness = _smoothed(np.where(known, slopes, 0)) / np.maximum(cover, 1e-3)
     calm = known & (roughness < CALM * np.percentile(roughness[known], 90))
     # Only wide stretches count, and not a quiet field on land.
-    calm = _smoothed(calm * 1.0) > 0.9 * _smoothed(known * 1.0)
+    if calm.any():
+        calm = _smoothed(calm.astype(np.float32)) > 0.9 * cover
+    if not calm.any():
+        return window
     return Sample(np.where(grow(calm, COAST), np.nan, pixels).astype(np.float32), window.corner)
 
 
@@ -183,9 +195,17 @@ def _smoothed(image: Array) -> Array:
     return image
 
 
-def _running_mean(rows: Array, reach: int, mode: str) -> Array:
-    sums = np.pad(rows, ((reach + 1, reach), (0, 0)), mode).cumsum(axis=0)  # type: ignore[call-overload]
-    return np.asarray((sums[2 * reach + 1 :] - sums[: -2 * reach - 1]) / (2 * reach + 1))
+def _running_mean(rows: Array, reach: int, mode: Literal["reflect", "wrap"]) -> Array:
+    padded = rows[_padded_order(len(rows), reach, mode)]
+    total = padded[: len(rows)] + padded[-len(rows) :]
+    for start in range(1, 2 * reach):  # several times as fast as a cumulative sum
+        total += padded[start : start + len(rows)]
+    return np.asarray(total / (2 * reach + 1))
+
+
+@lru_cache(32)
+def _padded_order(length: int, reach: int, mode: Literal["reflect", "wrap"]) -> Array:
+    return np.pad(np.arange(length), reach, mode)
 
 
 def _gradient_power(window: Sample, aspect: float, levelled: bool) -> tuple[Array, float]:
@@ -200,23 +220,24 @@ def _gradient_power(window: Sample, aspect: float, levelled: bool) -> tuple[Arra
     )
     known = np.isfinite(gradients).all(axis=0)
     if not known.any():
-        return np.zeros((len(here), here.shape[1] // 2 + 1)), 0
+        return np.zeros((len(pixels), pixels.shape[1] // 2 + 1)), 0
     taper = np.outer(*(np.sin(np.pi * (np.arange(n) + 0.5) / n) ** 0.75 for n in here.shape))
-    gradients -= gradients[:, known].mean(axis=1)[:, None, None]
-    gradients = np.where(known, gradients, 0)
+    np.copyto(gradients, 0, where=~known)
+    gradients -= gradients.sum(axis=(1, 2), keepdims=True) / np.count_nonzero(known)
+    gradients *= known
     if levelled:
         energy = _smoothed((gradients**2).sum(axis=0)) / np.maximum(_smoothed(known * 1.0), 1e-3)
         # Ground that shows little but its rounding is not raised.
         gains = 1 / np.sqrt(energy + np.median(energy[known]) / 2 + FLAT * rounding + 1e-30)
         gradients *= gains
         rounding *= float(np.average(gains**2, weights=known * taper**2))
-    tapered = gradients * taper
-    power = (np.abs(np.fft.rfft2(tapered)) ** 2).sum(axis=0)
+    # At the window's own size, since the gradient's 191 pixels are prime, and slow to transform.
+    power = _power(gradients * taper, pixels.shape).sum(axis=0)
     if not known.all():
         # Holes take pairs of pixels out of the autocorrelation, more at some lags than at others.
         pairs, possible, products = (
-            np.fft.irfft2(each, here.shape)
-            for each in (*np.abs(np.fft.rfft2([known * taper, taper])) ** 2, power)
+            np.fft.irfft2(each, pixels.shape)
+            for each in (*_power(np.stack([known * taper, taper]), pixels.shape), power)
         )
         share = pairs / possible
         power = np.fft.rfft2(products / np.maximum(share / share[0, 0], 0.2)).real
