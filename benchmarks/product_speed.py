@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from osgeo import gdal
 
-from ..cln_plugin.core.arrays import cropped
+from ..cln_plugin.core.arrays import Array, cropped
 from ..cln_plugin.numerics.encoding import Encoding
 from ..cln_plugin.numerics.resampling import block_means, cubic
 from ..cln_plugin.products.missions.sentinel2 import TEN_BANDS
@@ -58,12 +58,16 @@ def sentinel2_tile(folder: Path, side: int = TILE) -> None:
     _city(archive, output, 10 * side, CITY_METRES / 2)
 
 
-def landsat_city(folder: Path, shape: tuple[int, int] = BAND) -> None:
+def landsat_layers(shape: tuple[int, int]) -> dict[str, Array]:
     layers = {f"SR_B{number}": counts(shape, 1 + number % 3) for number in range(1, 8)}
     thermal = cubic(block_means(cropped(counts((shape[0] + 2, shape[1] + 2)), 3), 3), 3)
     layers["ST_B10"] = (thermal[: shape[0], : shape[1]] / 4 + 42_000).astype(np.uint16)
     layers["QA_PIXEL"] = np.full(shape, made_products.CLEAR, np.uint16)
-    product = made_products.landsat(folder, layers)
+    return layers
+
+
+def landsat_city(folder: Path, shape: tuple[int, int] = BAND) -> None:
+    product = made_products.landsat(folder, landsat_layers(shape))
     for archive_format in ("tar", "gztar"):
         archive = made_products.packed(product, archive_format)
         _city(archive, folder / "output.tif", 30 * min(shape), CITY_METRES)

@@ -16,21 +16,21 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 from osgeo import gdal
 
 from .. import api
 from ..cln_plugin.core.about import ROOT
-from ..cln_plugin.numerics.encoding import Encoding
-from ..cln_plugin.raster.creation import creation_options
 from ..cln_plugin.runtime.environment import runtime_python
-from .commands import Cost, measure, qgis_command
+from .chip_speed import second_chip, small_jobs
+from .commands import measure, qgis_command
 from .product_speed import landsat_city, sentinel2_tile
+from .resampling_speed import gdaladdo, gdalwarp, our_options
 from .scores import print_table
 from .speed_inputs import BAND, make_guided_input, make_input
 
 RASTERS = ("chip", "band", "stack", "thermal", "half_nodata", "strips", "jpeg2000")
-BAND_ROUNDS = 3  # of which the median counts, since one run can be a tenth off
+ROUNDS = 3  # of which the median counts, since one run can be a tenth off
+TIMES = ("gdalwarp", "gdaladdo", "qgis_process", "Python")
 GUIDED_RATIOS = (4, 2, 1, 10)  # 1 is Landsat's thermal band
 CLN = [sys.executable, ROOT / "launch.py", "cln_plugin.cli.main"]
 LOAD_PLUGIN = """
@@ -54,38 +54,8 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def our_options(source: Path) -> list[str]:
-    dataset = gdal.Open(str(source))
-    dtype = dataset.GetRasterBand(1).ReadAsArray(0, 0, 1, 1).dtype
-    return [
-        f"{key}={value}" for key, value in creation_options(Encoding(np.dtype(dtype), None)).items()
-    ]
-
-
-def gdalwarp(source: Path, output: Path) -> Cost:
-    """With the same compression, and all the threads that it can use."""
-    options = [word for option in our_options(source) for word in ("-co", option)]
-    threads = ["-multi", "-wo", "NUM_THREADS=ALL_CPUS"]
-    return measure(
-        [
-            "gdalwarp",
-            "-q",
-            "-overwrite",
-            "-r",
-            "cubic",
-            "-tr",
-            10,
-            10,
-            *threads,
-            *options,
-            source,
-            output,
-        ]
-    )
-
-
 def time_once(source: Path, output: Path) -> dict[str, float]:
-    theirs = gdalwarp(source, output)
+    warping, overviews = gdalwarp(source, output), gdaladdo(output)
     output.unlink()
     through_qgis = measure(
         qgis_command("cln:superresolve", INPUT=source, OUTPUT=output, DEVICE="cpu")
@@ -93,10 +63,11 @@ def time_once(source: Path, output: Path) -> dict[str, float]:
     output.unlink()
     options = api.SuperResolveOptions(api.Raster(str(source)), output, device="cpu")
     return {
-        "gdalwarp": theirs.seconds,
+        "gdalwarp": warping,
+        "gdaladdo": overviews,
         "qgis_process": through_qgis.seconds,
         "Python": seconds(lambda: api.superresolve(options)),
-        "MiB": through_qgis.peak_mib,
+        "MiB": through_qgis.total_mib,
     }
 
 
@@ -124,7 +95,7 @@ def time_limits(result: Path) -> dict[str, float]:
 def raster_row(case: str, folder: Path) -> list[str]:
     source, output = make_input(case, folder), folder / "output.tif"
     rounds = []
-    for _ in range(BAND_ROUNDS if case == "band" else 1):
+    for _ in range(ROUNDS if case in ("chip", "band", "stack") else 1):
         rounds.append(time_once(source, output) | (time_limits(output) if case == "band" else {}))
         output.unlink()
     took = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
@@ -132,8 +103,8 @@ def raster_row(case: str, folder: Path) -> list[str]:
         print_limits(took)
     return [
         case,
-        *(f"{took[name]:.2f}" for name in ("gdalwarp", "qgis_process", "Python")),
-        f"{took['qgis_process'] / took['gdalwarp']:.2f}",
+        *(f"{took[name]:.2f}" for name in TIMES),
+        f"{took['qgis_process'] / (took['gdalwarp'] + took['gdaladdo']):.2f}",
         f"{took['MiB']:.0f}",
     ]
 
@@ -157,13 +128,13 @@ def ten_bands(folder: Path) -> None:
     cost = measure(
         qgis_command("cln:superresolve", INPUT=source, OUTPUT=folder / "output.tif", DEVICE="cpu")
     )
-    print(f"Ten times the band's pixels: {cost.seconds:.0f} s, {cost.peak_mib:.0f} MiB.")
+    print(f"Ten times the band's pixels: {cost.seconds:.0f} s, {cost.total_mib:.0f} MiB.")
 
 
 def guided(folder: Path) -> None:
     """An output of the band's size with four guides, beside gdalwarp's ×3 of the band."""
     output = folder / "output.tif"
-    theirs = gdalwarp(make_input("band", folder), output).seconds
+    theirs = gdalwarp(make_input("band", folder), output)
     for ratio in GUIDED_RATIOS:
         output.unlink()
         source, guides = make_guided_input(ratio, folder)
@@ -180,26 +151,9 @@ def guided(folder: Path) -> None:
         )
 
 
-def batch(folder: Path) -> None:
-    source = make_input("chip", folder)
-    options = [
-        api.SuperResolveOptions(api.Raster(str(source)), folder / f"{n}.tif", device="cpu")
-        for n in range(100)
-    ]
-    times = [seconds(lambda each=each: api.superresolve(each)) for each in options]  # type: ignore[misc]
-    theirs = sum(gdalwarp(source, each.output).seconds for each in options)
-    print(
-        f"100 chips in one process: {sum(times):.1f} s, the first in {times[0]:.2f} s; gdalwarp "
-        f"takes {theirs:.1f} s."
-    )
-
-
 def loading(_: Path) -> None:
     command = [sys.executable, "-c", LOAD_PLUGIN, str(ROOT / "launch.py")]
-    variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
-    times = [
-        float(subprocess.run(command, capture_output=True, env=variables).stdout) for _ in range(5)
-    ]
+    times = [float(subprocess.run(command, capture_output=True).stdout) for _ in range(5)]
     print(f"Loading the plugin: {1000 * statistics.median(times):.0f} ms.")
 
 
@@ -239,7 +193,8 @@ OTHERS: dict[str, Callable[[Path], None]] = {
     case.__name__: case
     for case in (
         guided,
-        batch,
+        second_chip,
+        small_jobs,
         loading,
         evaluating,
         training,
@@ -255,6 +210,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", help=", ".join([*RASTERS, *OTHERS]))
     cases = parser.parse_args().cases or [*RASTERS, *OTHERS]
     gdal.UseExceptions()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # users' Python compiles the plugin only once
     processor = Path("/proc/cpuinfo").read_text()
     name = processor.split("model name")[1].split("\n")[0].strip("\t: ")
     vectors = "AVX-512" if "avx512f" in processor else "no AVX-512"
@@ -272,7 +228,7 @@ def main() -> None:
     if rows:
         print_table(
             "Super-resolve at ×3, in seconds",
-            ["Input", "gdalwarp", "qgis_process", "Python", "qgis_process ÷ gdalwarp", "Peak MiB"],
+            ["Input", *TIMES, "qgis_process ÷ GDAL", "MiB in all"],
             rows,
         )
 

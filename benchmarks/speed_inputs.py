@@ -11,7 +11,7 @@ from ..cln_plugin.core.about import ROOT
 from ..cln_plugin.core.arrays import Array
 from ..cln_plugin.numerics.resampling import cubic, degrade
 
-BAND = (7800, 7700)
+BAND, CHIP = (7800, 7700), (300, 400)
 TILED = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1", "PREDICTOR=2", "NUM_THREADS=ALL_CPUS"]
 
 
@@ -49,7 +49,7 @@ def write(
 def make_input(case: str, folder: Path) -> Path:
     path = folder / "input.tif"
     if case == "chip":
-        return write(path, [counts((300, 400))])
+        return write(path, [counts(CHIP)])
     if case == "stack":
         return write(path, [counts((3000, 3000), 1 + number % 3) for number in range(7)])
     if case == "thermal":

@@ -16,7 +16,7 @@ from .child import Child
 from .environment import runtime_python
 
 # After this long with no run a child leaves, which gives its memory back, on the GPU too.
-IDLE_SECONDS = 120.0
+IDLE_SECONDS = 30.0
 REFUSALS = (InputError, OptionError, OutputError)
 
 
