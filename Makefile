@@ -36,7 +36,7 @@ define install_missing
 	  $$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(1); fi
 endef
 
-.PHONY: demo test test-qgis test-runtime lint zip bench end-to-end every-file arrays models quality experiments translations plugin runtime tools
+.PHONY: demo test test-qgis test-runtime lint zip bench end-to-end every-file arrays models quality experiments paper translations plugin runtime tools
 .NOTPARALLEL:
 
 demo: plugin
@@ -97,6 +97,9 @@ quality: arrays runtime
 
 experiments: arrays runtime
 	$(RUNTIME) launch.py benchmarks.experiments "$(ARRAYS)" $(TABLES)
+
+paper: arrays runtime
+	$(RUNTIME) launch.py benchmarks.paper "$(ARRAYS)" "$(DEV)/paper"
 
 translations:
 	mkdir -p build

@@ -1,4 +1,4 @@
-"""Train from scratch and print the tables of docs/quality.md. It needs no GDAL.
+"""Short runs from scratch, for tables of docs/quality.md and docs/paper.md. It needs no GDAL.
 
 python launch.py benchmarks.experiments ARRAYS [TABLE ...] [--network paper_ca --steps 100000]
 """
@@ -12,13 +12,12 @@ from ..cln_plugin.core.choices import DEVICES, NETWORKS
 from ..cln_plugin.core.feedback import PrintedFeedback
 from ..training.trainer.devices import choose_device
 from .arrays import Arrays
-from .paper_tables import brightness, table5, table7, table8, table9, table10
+from .paper_tables import table8, table9, table10
 from .sensor_tables import loops, real_sensors, sensors
 from .trials import Lab
 
 TABLES = {
-    table.__name__: table
-    for table in (table5, brightness, table7, table8, table9, table10, sensors, real_sensors, loops)
+    table.__name__: table for table in (table8, table9, table10, sensors, real_sensors, loops)
 }
 
 
@@ -28,7 +27,6 @@ def main() -> None:
     parser.add_argument("tables", nargs="+", choices=list(TABLES))
     parser.add_argument("--network", default="compact", choices=NETWORKS)
     parser.add_argument("--steps", type=int, default=1000)
-    parser.add_argument("--seeds", type=int, default=3, help="for tables 5 and 7")
     parser.add_argument("--device", default="auto", choices=DEVICES)
     parser.add_argument(
         "--validation", action="store_true", help="score on a part of the training split"
@@ -42,7 +40,6 @@ def main() -> None:
         test_on,
         given.network,
         given.steps,
-        given.seeds,
         choose_device(given.device, PrintedFeedback()),
     )
     for name in given.tables:

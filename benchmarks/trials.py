@@ -26,7 +26,6 @@ class Lab:
     test_on: Arrays
     network: str
     steps: int
-    seeds: int
     device: torch.device
 
     def train(
@@ -35,11 +34,8 @@ class Lab:
         situation: str,
         degradation: str,
         loop: str = "auto",
-        seed: int = 0,
     ) -> Upscale:
-        settings = TrainingSettings(
-            loop, self.network, degradation, "scratch", steps=self.steps, seed=seed
-        )
+        settings = TrainingSettings(loop, self.network, degradation, "scratch", steps=self.steps)
         session = Session(data, situation, "any", settings, self.device, Feedback())
         session.mixed_precision = has_bfloat16(self.device)
         session.train(Budget(math.inf, self.steps))

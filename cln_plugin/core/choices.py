@@ -28,4 +28,5 @@ NETWORKS = {
     "compact": N_("Compact"),
     "paper_ca": N_("The paper's, with channel attention"),
     "paper_cbam": N_("The paper's, with channel and spatial attention"),
+    "edsr": N_("EDSR's baseline"),
 }

@@ -18,6 +18,11 @@ def mean_squared_error(estimate: Tensor, truth: Patches) -> Tensor:
     return squares.sum() / counts.sum().clamp(min=1)
 
 
+def mean_absolute_error(estimate: Tensor, truth: Patches) -> Tensor:
+    errors, valid = _inner_errors(estimate, truth)
+    return errors.abs().sum() / valid.sum().clamp(min=1)
+
+
 def relative_error(estimate: Tensor, truth: Patches) -> Tensor:
     """Each patch's RMSE over cubic's RMSE in the piece that it came from.
 
@@ -39,8 +44,12 @@ def drift(estimate: Tensor, coarse: Tensor) -> Tensor:
 
 
 def _sums(estimate: Tensor, truth: Patches) -> tuple[Tensor, Tensor]:
+    errors, valid = _inner_errors(estimate, truth)
+    return (errors * errors).sum(dim=(1, 2, 3)), valid.sum(dim=(1, 2, 3))
+
+
+def _inner_errors(estimate: Tensor, truth: Patches) -> tuple[Tensor, Tensor]:
     edge = max(round(estimate.shape[-1] * EDGE_SHARE), 1)
     inner = (..., slice(edge, -edge), slice(edge, -edge))
     valid = truth.valid[inner].float()
-    errors = (estimate.float() - truth.values)[inner] * valid
-    return (errors * errors).sum(dim=(1, 2, 3)), valid.sum(dim=(1, 2, 3))
+    return (estimate.float() - truth.values)[inner] * valid, valid

@@ -39,3 +39,11 @@ class Network(nn.Module):
 
 def convolution(inputs: int, outputs: int, size: int = 3, *, bias: bool = False) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=bias)
+
+
+def sub_pixel_tail(channels: int, scale: int) -> nn.Sequential:
+    """From features on the coarse grid to one band on the fine grid. ×4 is ×2 twice."""
+    stages: list[nn.Module] = []
+    for factor in (2, 2) if scale == 4 else (scale,):
+        stages += [convolution(channels, channels * factor**2, bias=True), nn.PixelShuffle(factor)]
+    return nn.Sequential(*stages, convolution(channels, 1, bias=True))

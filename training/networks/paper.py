@@ -5,33 +5,13 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from .base import Hyperparameters, Network, convolution
+from .base import Hyperparameters, Network, convolution, sub_pixel_tail
+from .scene_statistics import SceneStatistics, Standardised
 
 CHANNELS = 64
 GROUPS = BLOCKS = 5
 REDUCTION = 16
 SPATIAL_KERNEL = 7
-
-
-class SceneStatistics:
-    """The means and maxima that the network takes over a scene, which is a whole input image.
-
-    Measured tile by tile, these would show as seams. So the tiler measures them once a scene and
-    gives them back with each tile. Where none is given, or NaN, the image's own is used.
-    """
-
-    def __init__(self, given: Tensor | None = None) -> None:
-        self._given = given
-        self._used = 0
-        self.measured: list[Tensor] = []
-
-    def share(self, own: Tensor, count: int) -> Tensor:
-        if self._given is None:
-            return own
-        self.measured.append(own.flatten(1))
-        given = self._given[self._used : self._used + count].reshape(1, count, 1, 1)
-        self._used += count
-        return torch.where(given.isnan(), own, given)
 
 
 class PaperNetwork(Network):
@@ -42,39 +22,20 @@ class PaperNetwork(Network):
     def __init__(self, name: str, scale: int, cbam: bool) -> None:
         block_reach = 2 + (SPATIAL_KERNEL // 2 if cbam else 0)
         super().__init__(name, scale, CHANNELS, margin=GROUPS * (BLOCKS * block_reach + 1) + 4)
-        self.scene_statistics = 2 + GROUPS * BLOCKS * CHANNELS * (2 if cbam else 1)
+        pooled = GROUPS * BLOCKS * CHANNELS * (2 if cbam else 1)
+        self.scene_statistics = Standardised.statistics + pooled
         self.head = convolution(1, CHANNELS, bias=True)
         self.body = _ResidualGroup(
             [_ResidualGroup([_AttentionBlock(cbam) for _ in range(BLOCKS)]) for _ in range(GROUPS)]
         )
-        stages: list[nn.Module] = []
-        for factor in (2, 2) if scale == 4 else (scale,):
-            stages += [
-                convolution(CHANNELS, CHANNELS * factor**2, bias=True),
-                nn.PixelShuffle(factor),
-            ]
-        self.tail = nn.Sequential(*stages, convolution(CHANNELS, 1, bias=True))
+        self.tail = sub_pixel_tail(CHANNELS, scale)
 
     def forward(self, image: Tensor, scene: SceneStatistics | None = None) -> Tensor:
         fine: Tensor = self.tail(self.body(self.head(image), scene or SceneStatistics()))
         return fine
 
     def in_any_units(self) -> nn.Module:
-        return _Standardised(self)
-
-
-class _Standardised(nn.Module):
-    def __init__(self, network: PaperNetwork) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, image: Tensor, given: Tensor) -> tuple[Tensor, Tensor]:
-        scene = SceneStatistics(given)
-        mean = scene.share(image.mean(dim=(2, 3), keepdim=True), 1)
-        centred = image - mean
-        std = scene.share((centred * centred).mean(dim=(2, 3), keepdim=True).sqrt(), 1)
-        fine = self.network(centred / std.clamp(min=1e-20), scene) * std + mean
-        return fine, torch.cat(scene.measured, dim=1)
+        return Standardised(self)
 
 
 class _ResidualGroup(nn.Module):

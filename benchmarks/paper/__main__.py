@@ -1,0 +1,53 @@
+"""Train the paper's networks on PROBA-V, print its Tables 5, 6 and 7, and draw the learning curves.
+
+It goes on from wherever it was stopped. Started twice, the two processes share out the runs.
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import filelock
+import torch
+
+from ...cln_plugin.core.choices import DEVICES
+from ...cln_plugin.core.feedback import PrintedFeedback
+from ...training.trainer.devices import choose_device
+from .probav import Scenes
+from .runs import Study
+from .tables import TABLES, learning_curves
+
+# The costliest run then takes 30 minutes of one core in bfloat16.
+STEPS = 6500
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("arrays", type=Path, help="the corpus, as `make arrays` writes it")
+    parser.add_argument("folder", type=Path, help="where the runs keep their files")
+    parser.add_argument("--tables", nargs="+", choices=list(TABLES), default=list(TABLES))
+    parser.add_argument("--steps", type=int, default=STEPS, help="of each run")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--device", default="cpu", choices=DEVICES)
+    given = parser.parse_args(arguments)
+    if given.steps < 1:
+        parser.error("--steps must be 1 or more")
+    device = choose_device(given.device, PrintedFeedback())
+    study = Study(Scenes.read(given.arrays), given.folder, given.steps, given.seed, device)
+    given.folder.mkdir(parents=True, exist_ok=True)
+    for name in given.tables:
+        for run in TABLES[name].runs(study):
+            with suppress(filelock.Timeout):
+                run.result(wait=False)
+    tables = [TABLES[name] for name in sorted(set(given.tables))]
+    for table in tables:
+        table.show(study)
+    learning_curves(study, tables)
+
+
+if __name__ == "__main__":
+    torch.set_flush_denormal(True)
+    main()

@@ -1,0 +1,80 @@
+"""A network trained on the training scenes, by the paper's Algorithm 1."""
+
+from __future__ import annotations
+
+import json
+from functools import partial
+from typing import NamedTuple
+
+import safetensors.torch
+import torch
+
+from ...cln_plugin.core.staging import write_whole
+from ...training.loss.errors import mean_absolute_error
+from ...training.loss.objective import Objective
+from ...training.networks import build_network
+from ...training.trainer.checkpoint import Checkpoint
+from ...training.trainer.fit import start_run
+from .probav import SCALE, Scores, enlarged, scaling_of, scores_of, training_data
+from .runs import Result, Run, Study, result_of, timed, weights_in
+
+# Where a network's own paper trains it with another error than the mean square.
+ERRORS = {"edsr": mean_absolute_error}
+
+
+class Setup(NamedTuple):
+    network: str
+    situation: str
+    loop: str
+
+
+class NetworkRun(Run):
+    def __init__(self, study: Study, setup: Setup) -> None:
+        self._study, self._setup = study, setup
+        torch.manual_seed(study.seed)
+        self._network = build_network(setup.network, SCALE)
+        self._random_state = torch.get_rng_state()
+        self._network.to(study.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._scaling = scaling_of(study.scenes.train)
+        self._upscale = study.upscaler(self._network, self._scaling)
+        self.path = study.path_for("-".join(setup), *self._network.hyperparameters)
+        self._weights = self.path.with_suffix(".safetensors")
+        self._curve = self.path.with_suffix(".curve.json")
+
+    def curve(self) -> dict[int, Scores]:
+        """The validation scenes' scores, by step."""
+        points = json.loads(self._curve.read_text()) if self._curve.exists() else {}
+        return {int(step): Scores(*scores) for step, scores in points.items()}
+
+    def _train_and_test(self) -> Result:
+        if not self._weights.exists():
+            self._train()
+        self._network.load_state_dict(safetensors.torch.load_file(self._weights))
+        test = self._study.scenes.test
+        estimates = [timed(partial(self._upscale, pair.coarse)) for pair in test]
+        return result_of(estimates, test, weights_in(self._network))
+
+    def _train(self) -> None:
+        study, (name, situation, loop) = self._study, self._setup
+        data = training_data(study.scenes.train, self._scaling)
+        torch.set_rng_state(self._random_state)  # D starts alike, whatever ran in between
+        objective = Objective(self._network, data, situation, loop, None, study.device)
+        if name in ERRORS:
+            objective.degradation = objective.degradation._replace(error=ERRORS[name])
+        state = start_run(self._network, objective.degrader)
+        checkpoint = Checkpoint(self.path.with_suffix(".checkpoint"), self.path.name)
+        if checkpoint.path.exists():
+            checkpoint.restore(state)
+        print(f"{self.path.name}: from step {state.history.step} of {study.steps}.", flush=True)
+        cubic = scores_of(enlarged, study.scenes.validation)
+
+        def validate() -> float:
+            """By cPSNR, since plain PSNR would choose the weights for their brightness."""
+            scores = scores_of(self._upscale, study.scenes.validation)
+            curve = {**self.curve(), state.history.step: scores}
+            write_whole(self._curve, json.dumps(curve).encode())
+            return scores.cpsnr - cubic.cpsnr
+
+        study.train(state, objective, validate, checkpoint)
+        weights = {key: value.contiguous() for key, value in state.best.items()}
+        write_whole(self._weights, safetensors.torch.save(weights))

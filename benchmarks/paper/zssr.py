@@ -1,0 +1,107 @@
+"""ZSSR (Shocher, Cohen and Irani 2018): a small network, trained on nothing but the image itself."""
+
+from __future__ import annotations
+
+import io
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ...cln_plugin.core.arrays import Image, cropped
+from ...cln_plugin.core.block import Block
+from ...cln_plugin.core.staging import write_whole
+from ...cln_plugin.quality.metrics import decibels, mean_square
+from ...training.data.pieces import TrainingData
+from ...training.data.sampling import TrainingPiece
+from ...training.data.standardising import Scaling
+from ...training.loss.errors import mean_absolute_error
+from ...training.loss.objective import Objective
+from ...training.networks.base import Hyperparameters, Network, convolution
+from ...training.trainer.fit import start_run
+from ..arrays import Pair, resize
+from ..scores import Upscale
+from .probav import SCALE, back_projected, enlarged
+from .runs import Result, Run, Study, result_of, timed, weights_in
+
+CHANNELS, LAYERS = 64, 8
+# The image is a training target at each of these sizes.
+SIZES = (1, 0.9, 0.8, 0.7, 0.6, 0.5)
+
+
+class Zssr(Network):
+    """It works on the fine grid, and learns what to add to cubic interpolation."""
+
+    hyperparameters = Hyperparameters(
+        optimiser="adam", rate=1e-3, batch=1, patch=16, validation_pixels=0
+    )
+
+    def __init__(self) -> None:
+        super().__init__("zssr", SCALE, CHANNELS, margin=2 + -(-LAYERS // SCALE))
+        layers: list[nn.Module] = []
+        for inputs in (1, *[CHANNELS] * (LAYERS - 2)):
+            layers += [convolution(inputs, CHANNELS), nn.ReLU()]
+        self.body = nn.Sequential(*layers, convolution(CHANNELS, 1))
+
+    def forward(self, image: Tensor) -> Tensor:
+        # Only with `antialias` is PyTorch's kernel the same cubic as everywhere else here.
+        cubic = functional.interpolate(image, scale_factor=SCALE, mode="bicubic", antialias=True)
+        fine: Tensor = cubic + self.body(cubic)
+        return fine
+
+
+class ZssrRun(Run):
+    """One network for each test scene. It resumes at the first scene that is unfinished."""
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self.path = study.path_for("zssr", *Zssr.hyperparameters, *SIZES)
+
+    def _train_and_test(self) -> Result:
+        test = self._study.scenes.test
+        return result_of([self._timed_estimate(pair) for pair in test], test, weights_in(Zssr()))
+
+    def _timed_estimate(self, pair: Pair) -> tuple[Image, float]:
+        file = self.path.with_suffix(f".{pair.name}.npz")
+        if not file.exists():
+            print(f"{self.path.name}: {pair.name}.", flush=True)
+            fine, seconds = timed(partial(zssr, self._study, pair.coarse))
+            np.savez(content := io.BytesIO(), fine=fine, seconds=seconds)
+            write_whole(file, content.getvalue())
+        with np.load(file) as stored:
+            return stored["fine"], float(stored["seconds"])
+
+
+def zssr(study: Study, coarse: Image) -> Image:
+    """The median of the image's eight orientations, each back-projected."""
+    upscale = _trained_on(study, coarse)
+    estimates = []
+    for mirror in (1, -1):
+        for turns in range(4):
+            turned = np.rot90(coarse[::mirror], turns)
+            estimates.append(np.rot90(back_projected(turned, upscale(turned)), -turns)[::mirror])
+    return back_projected(coarse, np.median(estimates, axis=0))
+
+
+def _trained_on(study: Study, image: Image) -> Upscale:
+    scaling = Scaling(float(image.mean()), float(image.std()), "")
+    standard = (image - scaling.mean) / scaling.std
+    targets = [TrainingPiece((Block.of(resize(standard, size)),), 1) for size in SIZES]
+    torch.manual_seed(study.seed)
+    network = Zssr()
+    network.to(study.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    # "Unpaired" makes each input by bicubic reduction of its target, in any of eight orientations.
+    data = TrainingData(SCALE, fine=targets)
+    objective = Objective(network, data, "unpaired", "none", None, study.device)
+    objective.degradation = objective.degradation._replace(error=mean_absolute_error)
+    upscale = study.upscaler(network, scaling)
+    whole = cropped(image, SCALE)
+    reduced = resize(whole, 1 / SCALE)
+
+    def gain_on_itself() -> float:
+        return decibels(*(mean_square(way(reduced) - whole) for way in (enlarged, upscale)))
+
+    study.train(start_run(network), objective, gain_on_itself)
+    return upscale
