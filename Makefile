@@ -36,7 +36,7 @@ define install_missing
 	  $$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(1); fi
 endef
 
-.PHONY: demo test test-qgis test-runtime lint zip bench end-to-end every-file arrays models quality experiments paper translations plugin runtime tools
+.PHONY: demo test test-qgis test-runtime test-gpu lint zip bench end-to-end every-file arrays models quality experiments paper translations plugin runtime tools
 .NOTPARALLEL:
 
 demo: plugin
@@ -56,6 +56,15 @@ test-qgis: tools
 
 test-runtime: tools
 	$(RUNTIME) -m pytest tests/runtime_side $(PYTEST_OPTIONS)
+
+# The real GPU code, on Mesa's Vulkan driver for the CPU. Debian 12's own is too old for WebGPU.
+LAVAPIPE := $(DEV)/lavapipe/share/vulkan/icd.d/lvp_icd.$(shell uname -m).json
+ON_LAVAPIPE := VK_ICD_FILENAMES="$(LAVAPIPE)" ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER=1
+test-gpu: tools
+	$(call install_missing,libvulkan1)
+	test -f "$(LAVAPIPE)" || micromamba create --yes --quiet --prefix "$(DEV)/lavapipe" --channel conda-forge mesa-lavapipe
+	$(ON_LAVAPIPE) $(RUNTIME) -m pytest tests/runtime_side/test_webgpu.py $(PYTEST_OPTIONS)
+	$(ON_LAVAPIPE) $(TOOLS) -m pytest tests/qgis_side/test_webgpu.py $(PYTEST_OPTIONS)
 
 lint: tools
 	$(RUNTIME) -m ruff check .

@@ -7,6 +7,9 @@ from hypothesis import HealthCheck, settings
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 runpy.run_path(str(Path(__file__).parent.parent / "launch.py"))["load_package"]()
 
+# These need lavapipe, so `make test-gpu` asks for them by name. They never skip.
+collect_ignore_glob = ["*/test_webgpu.py"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

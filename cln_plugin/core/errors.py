@@ -43,3 +43,11 @@ class PairError(ClnError):
 
 class TrainingError(ClnError):
     """Training cannot start or go on."""
+
+
+def no_gpu(reason: DeviceError) -> DeviceError:
+    """For a user who asked for the GPU."""
+    return DeviceError(
+        f"No GPU can be used: {reason}. Update the GPU's driver and run 'Install runtime' "
+        "(cln:setup), or choose the CPU."
+    )

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.arrays import Image, Mask
+from ..core.errors import DeviceError, no_gpu
 from ..core.feedback import Feedback, WithoutRepeats
+from .automatic import AutomaticChoice
 from .cpu import cpu_model
 from .gpu import GpuRunner
 from .tiles import TiledImage
@@ -18,13 +22,16 @@ class Upscaler:
         self._feedback, self._tile_size = WithoutRepeats(feedback), tile_size
         self._cpu = cpu_model(path)
         self.card = self._cpu.card
-        self._gpu = None
-        if device != "cpu":
-            self._gpu = GpuRunner(self._cpu, device == "gpu", tile_size, batch, self._feedback)
+        self._automatic, self._required_gpu = None, None
+        if device == "auto":
+            self._automatic = AutomaticChoice(self._cpu, tile_size, batch, self._feedback)
+        elif device == "gpu":
+            with _naming_the_cure():
+                self._required_gpu = GpuRunner(self._cpu, tile_size, batch)
 
     @property
     def device(self) -> str:
-        return f"GPU ({self._gpu.name})" if self._gpu and self._gpu.name else "CPU"
+        return f"GPU ({gpu.name})" if (gpu := self._gpu) else "CPU"
 
     def measure(self, sample: Image) -> Image:
         """The numbers that all tiles of a scene must share, if the card's tiling is "scene"."""
@@ -37,7 +44,26 @@ class Upscaler:
         and comes back as zeros.
         """
         image = TiledImage(self.card, pixels.reshape(-1, *pixels.shape[-2:]), wanted, scene)
-        if not (self._gpu and self._gpu.run(image)):
+        if self._automatic:
+            self._automatic.run(image)
+        elif self._required_gpu:
+            with _naming_the_cure():
+                self._required_gpu.run(image)
+        else:
             self._cpu.run(image, self._tile_size)
+        for note in gpu.notes if (gpu := self._gpu) else ():
+            self._feedback.info(note)
         self._feedback.info(f"Running on the {self.device}.")
         return image.fine if pixels.ndim == 3 else image.fine[0]
+
+    @property
+    def _gpu(self) -> GpuRunner | None:
+        return self._automatic.gpu if self._automatic else self._required_gpu
+
+
+@contextmanager
+def _naming_the_cure() -> Iterator[None]:
+    try:
+        yield
+    except DeviceError as error:
+        raise no_gpu(error) from error

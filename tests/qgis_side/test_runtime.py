@@ -38,7 +38,6 @@ def test_the_gpu_build_with_no_driver(scene, gpu_build, monkeypatch):
         run(scene, device="gpu")
     log = Log()
     np.testing.assert_allclose(run(scene, log=log).values, expected, atol=1e-3)
-    assert "Using the CPU, because no GPU can be used: CUDA did not start" in log.text
     assert "Running on the CPU" in log.text
     with pytest.raises(SetupError, match="Training needs PyTorch"):
         api.train(api.TrainOptions(api.DataOptions([scene]), scene.with_suffix(".onnx")))

@@ -1,86 +1,18 @@
-"""The choice of device, with a stand-in for the GPU; and models from strangers."""
+"""Tiles on the CPU, and models from strangers."""
 
 import resource
 
 import numpy as np
 import onnx
 import pytest
-from cln_superres.cln_plugin.core.errors import DeviceError, ModelError
+from cln_superres.cln_plugin.core.errors import ModelError
 from cln_superres.cln_plugin.formats.bundled import bundled_model
-from cln_superres.cln_plugin.inference import devices
 from cln_superres.cln_plugin.inference.upscaler import Upscaler
 from ground import Log, ground
 from onnx import helper, numpy_helper
 
 MODEL = bundled_model("general", 3)
 PIXELS, WANTED = ground(120, 170), np.ones((100, 150), bool)
-
-
-class SmallGpu:
-    """Runs on the CPU, and fails as CUDA does when a batch is too large."""
-
-    def __init__(self, model, room, failure):
-        self._session, self._room, self._failure = devices.open_on_cpu(model, 1), room, failure
-        self.shapes = []
-
-    def __getattr__(self, name):
-        return getattr(self._session, name)
-
-    def run(self, outputs, feed):
-        if feed["coarse"].size > self._room:
-            raise RuntimeError(f"[ONNXRuntimeError] : 6 : RUNTIME_EXCEPTION : {self._failure}")
-        self.shapes.append(feed["coarse"].shape)
-        return self._session.run(outputs, feed)
-
-
-def on_gpu(
-    monkeypatch, device, room, failure="Failed to allocate memory for requested buffer of size 1"
-):
-    monkeypatch.setattr(
-        devices, "open_on_gpu", lambda model: (SmallGpu(model, room, failure), "CUDA")
-    )
-    log = Log()
-    upscaler = Upscaler(MODEL, device, 64, 4, log)
-    gpu = upscaler._gpu._session
-    expected = Upscaler(MODEL, "cpu", 256, 1, Log()).upscale(PIXELS, WANTED)
-    np.testing.assert_array_equal(upscaler.upscale(PIXELS, WANTED), expected)
-    return upscaler.device, set(gpu.shapes), log.text
-
-
-@pytest.mark.parametrize(
-    ("room", "shape"), [(10**6, (4, 1, 88, 88)), (20000, (2, 1, 88, 88)), (4000, (1, 1, 56, 56))]
-)
-def test_out_of_memory_it_goes_on_with_less_in_one_shape(monkeypatch, room, shape):
-    device, shapes, log = on_gpu(monkeypatch, "gpu", room)
-    assert (device, shapes) == ("GPU (CUDA)", {shape})
-    assert ("ran out of memory" in log) == (shape[0] < 4)
-
-
-@pytest.mark.parametrize(
-    ("failure", "reason"),
-    [
-        ("CUDA failure 2: out of memory", "too little free memory"),
-        ("CUDA failure 700: illegal access", "illegal access"),
-    ],
-)
-def test_a_gpu_that_cannot_do_it(monkeypatch, failure, reason):
-    device, _, log = on_gpu(monkeypatch, "auto", 0, failure)
-    assert device == "CPU" and reason in log
-    with pytest.raises(DeviceError, match=reason):
-        on_gpu(monkeypatch, "gpu", 0, failure)
-
-
-@pytest.mark.filterwarnings("ignore:Specified provider")
-def test_providers_are_tried_in_order_and_each_gives_its_reason(monkeypatch):
-    monkeypatch.setattr(
-        devices.onnxruntime,
-        "get_available_providers",
-        lambda: [gpu.provider for gpu in devices.GPUS[::-1]],
-    )
-    with pytest.raises(
-        DeviceError, match=r"CUDA did not start .*; DirectML did not start .*; CoreML did not start"
-    ):
-        Upscaler(MODEL, "gpu", 64, 4, Log())
 
 
 def test_tiles_with_nothing_wanted_are_not_run():

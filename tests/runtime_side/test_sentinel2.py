@@ -136,15 +136,6 @@ def test_a_hole_where_the_guides_are_missing_leaves_no_mark():
     assert np.allclose(result[4], alone, atol=0.01 * COARSE[4].std(), equal_nan=True)
 
 
-def test_batches_on_a_gpu_give_the_same(monkeypatch):
-    monkeypatch.setattr(
-        devices, "open_on_gpu", lambda model: (devices.open_on_cpu(model, 1), "CUDA")
-    )
-    log = Log()
-    result = sharpened(COARSE, FINE, MethodService(log, "gpu", 32))
-    assert "GPU (CUDA)" in log.text and np.array_equal(result, sharpened(COARSE, FINE))
-
-
 def test_the_file_is_the_network_and_its_margin_is_enough():
     network = Sentinel2Network()
     load_weights(network, SENTINEL2_MODEL)
