@@ -4,7 +4,7 @@ import argparse
 import time
 
 from ..cln_plugin.cli.arguments import add_options
-from ..cln_plugin.cli.stopping import exit_at_once_on_ctrl_c, plain_exit
+from ..cln_plugin.cli.stopping import exit_at_once_on_ctrl_c, plain_exit, print_any_letter
 from ..cln_plugin.core.feedback import PrintedFeedback
 from ..cln_plugin.core.staging import check_writable
 from ..cln_plugin.options.train import TrainPreparedOptions
@@ -13,6 +13,7 @@ from ..cln_plugin.options.training_settings import checkpoint_beside
 
 def main() -> None:
     exit_at_once_on_ctrl_c()
+    print_any_letter()
     started = time.monotonic()
     parser = argparse.ArgumentParser(prog="launch.py training", description=__doc__)
     add_options(parser, TrainPreparedOptions)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import glob
+import sys
 from typing import Any
 
 from ..core import option_kinds as kinds
@@ -30,14 +32,26 @@ def _shape(option: Option) -> dict[str, Any]:
     if isinstance(option, kinds.BandList):
         return {"nargs": "+", "action": "extend", "metavar": "NUMBER"}
     if isinstance(option, kinds.InputRasters):
-        return {"nargs": "+", "action": "extend", "metavar": "RASTER"}
+        return {"nargs": "+", "action": _Files, "metavar": "RASTER"}
     if isinstance(option, kinds.InputFiles):
-        return {"nargs": "+", "action": "extend", "metavar": "PATH"}
+        return {"nargs": "+", "action": _Files, "metavar": "PATH"}
     if isinstance(option, kinds.InputRaster):
         return {"metavar": "RASTER"}
     if isinstance(option, kinds.Number):
         return {"metavar": "NUMBER"}
     return {"metavar": "TEXT" if isinstance(option, kinds.Text) else "PATH"}
+
+
+class _Files(argparse.Action):
+    """Windows's shells leave a pattern such as modis/*.tif to the program."""
+
+    def __call__(self, parser: object, parsed: object, given: Any, flag: object = None) -> None:
+        names = getattr(parsed, self.dest) or []
+        for name in given:
+            is_pattern = sys.platform == "win32" and "*" in name
+            matches = glob.glob(name.replace("[", "[[]")) if is_pattern else []
+            names += sorted(matches) or [name]
+        setattr(parsed, self.dest, names)
 
 
 def _help(option: Option) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import signal
 import sys
@@ -19,6 +20,13 @@ def exit_at_once_on_ctrl_c() -> None:
     NumPy and PyTorch turn a KeyboardInterrupt during their import into other errors.
     """
     signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
+
+
+def print_any_letter() -> None:
+    """Into a file or a pipe, Windows prints in a code page, and any other letter ends the command."""
+    for stream in (sys.stdout, sys.stderr):
+        if sys.platform == "win32" and isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 @contextmanager

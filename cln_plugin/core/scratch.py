@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -32,7 +32,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
     folder = own / os.urandom(4).hex()
     try:
         _make(folder)
-        with _in_use(folder, others=own.iterdir()) as files:
+        with _in_use(folder, others="*") as files:
             yield files
     finally:
         with suppress(OSError):  # another run is using it
@@ -41,8 +41,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 def private_folder() -> AbstractContextManager[Path]:
     """An empty folder among the system's temporary files, which other users cannot read."""
-    folder = Path(tempfile.mkdtemp(prefix=PREFIX))
-    return _in_use(folder, others=folder.parent.glob(PREFIX + "*"))
+    return _in_use(Path(tempfile.mkdtemp(prefix=PREFIX)), others=PREFIX + "*")
 
 
 def spare(files: Path) -> None:
@@ -65,11 +64,15 @@ def _make(folder: Path) -> None:
 
 
 @contextmanager
-def _in_use(folder: Path, others: Iterable[Path]) -> Iterator[Path]:
-    """The lock file says "!" if the folder may go once nobody has that file locked."""
-    for other in others:
-        with suppress(OSError):  # in use, or somebody else's
-            _remove_if_abandoned(other)
+def _in_use(folder: Path, others: str) -> Iterator[Path]:
+    """Abandoned folders beside it that match `others` are removed first.
+
+    The lock file says "!" if the folder may go once nobody has that file locked.
+    """
+    with suppress(OSError):  # Windows lists no folder while another run tries to remove it
+        for other in folder.parent.glob(others):
+            with suppress(OSError):  # in use, or somebody else's
+                _remove_if_abandoned(other)
     spared = False
     try:
         with (folder / LOCK).open("wb", buffering=0) as lock:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 
 SECRET = re.compile(
-    r"\?\S*=.*|\b(password|pwd|token|secret)=('[^']*'|\S*)|[^/\s]*:[^/\s]*@", re.IGNORECASE
+    r"\?\S*=.*|\b(password|pwd|token|secret)=('[^']*'|\S*)"
+    r"|[^/\s]*:(?!(?<=\b[a-z]:)\\)[^/\s]*@",  # a login, but not C:\maps\LST@30m.tif
+    re.IGNORECASE,
 )
 
 

@@ -75,6 +75,12 @@ def staged(targets: Sequence[Path], sidecars: Sequence[str] = ()) -> Iterator[li
         _try_all(partial(_deliver, *pair, sidecars) for pair in zip(drafts, targets))
 
 
+def set_aside(draft: Path) -> Path:
+    """Make way for a second version of a draft. The first is removed with the scratch folder."""
+    _rename(draft, draft.with_name("first"))
+    return draft.with_name("first")
+
+
 @contextmanager
 def staged_folder(target: Path) -> Iterator[Path]:
     """An empty folder to fill. If the block succeeds it replaces `target`; if not, `target` stays."""
@@ -209,7 +215,7 @@ def _keep(draft: Path, target: Path, error: OSError) -> OutputError:
 
 def _move_companions(draft: Path, target: Path) -> None:
     """Their endings follow the draft's whole name, as .aux.xml does, or its stem, as .tfw does."""
-    for file in list(draft.parent.iterdir()):
+    for file in list(draft.parent.glob(f"{draft.stem}.*")):
         old, new = (draft.name, target.name) if DRAFT in file.name else (draft.stem, target.stem)
         _rename(file, target.with_name(file.name.replace(old, new, 1)))
 

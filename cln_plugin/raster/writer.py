@@ -13,6 +13,7 @@ from ..core.arrays import Array, as_floats
 from ..core.block import Block
 from ..core.errors import OutputError
 from ..core.feedback import Feedback
+from ..core.staging import explained, set_aside
 from ..core.window import Window
 from ..numerics.encoding import Encoding
 from .gdal_errors import gdal_errors
@@ -125,7 +126,8 @@ def make_cloud_optimized(
 ) -> None:
     """Lay a finished GeoTIFF out again, overviews first."""
     feedback.status("Making it cloud optimized")
-    plain = draft.rename(draft.with_name("plain"))
+    with explained(Path(name)):
+        plain = set_aside(draft)
     chosen = {key: options[key] for key in ("COMPRESS", "BIGTIFF", "NUM_THREADS")}
     chosen["PREDICTOR"] = "NO" if options.get("PREDICTOR", "1") == "1" else "YES"
     if level := options.get("ZLEVEL") or options.get("ZSTD_LEVEL"):
@@ -145,7 +147,6 @@ def make_cloud_optimized(
     finally:
         source = None
         feedback.stop_if_cancelled()
-    plain.unlink()
 
 
 def _write(band: gdal.Band, window: Window, stored: Array) -> None:
