@@ -68,6 +68,13 @@ def test_flat_or_unrelated_guides_do_no_harm(guides):
     assert gains(sharpened(COARSE, guides)).min() > 0
 
 
+def test_saturated_guides_do_not_turn_rounding_into_detail():
+    saturated = np.full_like(FINE, 6000)
+    last_digits = np.random.default_rng(0).choice(np.float32([0, 0.0005]), FINE.shape)
+    moved = sharpened(COARSE, saturated + last_digits) - sharpened(COARSE, saturated)
+    assert np.abs(moved).max() < 0.05
+
+
 def test_seen_through_the_sensor_it_gives_back_the_input():
     interpolated = np.stack([cubic(band, 2) for band in COARSE])
     cubics_error = rms(at_20m(interpolated) - COARSE)

@@ -97,7 +97,7 @@ class Sentinel2Network(Network):
         """For each focal plane, `guides` has an item, and `blurs` and `lobes` have a column."""
         cubic, texture = self._cubic_and_texture(bands)
         contrast = self._windowed(texture * texture).sqrt()
-        unit = contrast + _rounding(bands)
+        unit = _unit(contrast, bands)
         vnir, swir = regressions = [
             self._regress(texture[:, plane], unit[:, plane], under)
             for plane, under in zip(FOCAL_PLANES, guides)
@@ -142,7 +142,7 @@ class Sentinel2Network(Network):
         columns = products.shape[2]
         # Detail can be there where the 20 m grid shows none, and must not be divided by nothing.
         variance = moments[:, :: int(columns) + 1] + 0.02 * (guide_detail * guide_detail).mean(2)
-        guide_unit = variance.sqrt() + _rounding(guides.seen)
+        guide_unit = _unit(variance.sqrt(), guides.seen)
         units = torch.cat([guide_unit, unit], dim=1)
         correlations = moments.reshape(products.shape) / guide_unit[:, :, None] / units[:, None]
         coefficients = _solved(correlations)
@@ -256,5 +256,11 @@ def _lanczos(distances: Tensor) -> Tensor:
     return weights / weights.sum(1, keepdim=True)
 
 
-def _rounding(images: Tensor) -> Tensor:
-    return ROUNDING * images.abs() + 1e-12
+def _unit(contrast: Tensor, images: Tensor) -> Tensor:
+    """The contrast, or far more where that is only rounding, as in a saturated band.
+
+    Rounding differs from one processor to another, so it must not pass for texture.
+    """
+    rounding = ROUNDING * images.abs() + 1e-12
+    flatness = rounding / (contrast + 0.01 * rounding)
+    return contrast + rounding * (1 + 25 * flatness * flatness)
