@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import statistics
 import threading
 import time
 from collections import deque
@@ -40,7 +39,7 @@ class GpuRunner:
         self._cpu, self._asked = cpu, (tile_size, batch)
         self._providers = providers.installed()
         self._reasons: list[str] = []
-        self._images = 0
+        self._images, self._trusted = 0, False
         self.name = self._adapter = ""
         # Lines for the log. A trial may outlast its job, so nothing is said from here.
         self.notes: list[str] = []
@@ -78,12 +77,12 @@ class GpuRunner:
         """From its latest batches. They have one shape, so a nearly empty one takes as long."""
         seconds = list(self._batch_seconds) or [math.inf]
         batches = math.ceil(len(tiles_of(image, self._tile_size)) / self._batch)
-        return batches * statistics.median(seconds)
+        return batches * float(np.median(seconds))
 
     def _use(self, tile_size: int, batch: int) -> None:
         """A new shape runs other kernels, which have yet to be checked and timed."""
         self._tile_size, self._batch = tile_size, batch
-        self._trusted: bool = False
+        self._trusted = False
         self._batch_seconds: deque[float] = deque(maxlen=BATCHES_TIMED)
 
     def _provider(self) -> providers.Provider:
