@@ -7,6 +7,7 @@ from .translation import N_
 
 SCALES = (2, 3, 4)
 DEFAULT_SCALE = 3
+MOST_DATES = 100
 TILE_SIZE = 256
 EXTENSIONS = ("tif", "tiff")
 

@@ -76,10 +76,8 @@ class GuidedBand(NamedTuple):
             scene.cropped(), findings.relations, window, single, fall_back, self._finish
         )
 
-    def loop_errors(self, fine: Array, window: Window, band: Block, findings: Findings) -> Block:
+    def loop_errors(self, fine: Array, window: Window, band: Block, psf: Pair) -> Block:
         """The result as the fitted sensor sees it, less the input, on the input's own grid."""
-        best = findings.best
-        psf = best.sensor.psf if best else self.networks.upscaler(self.single_model).card.blur
         # Averaging to the sensor's spacing widened the PSF that was fitted.
         averaging = (self.spacing**2 - 1) / 12
         sigmas = [math.sqrt(max((sigma * self.spacing) ** 2 - averaging, 0.05)) for sigma in psf]

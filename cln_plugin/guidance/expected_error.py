@@ -61,6 +61,18 @@ CALIBRATION = Calibration(
 )
 
 
+class DatesMix(NamedTuple):
+    """How other dates change the variance that the band would have alone."""
+
+    left: float  # the share of it that any number of dates leaves
+    halving: float  # this many dates take away half of the rest
+    scatter: float  # what the dates' own variance adds
+
+
+# As `benchmarks.dates_uncertainty` prints them: for the input's date, and for a composite.
+DATES_CALIBRATION = DatesMix(0.5, 2, 0.1), DatesMix(0.5, 2, 0.1)
+
+
 class Guidance(NamedTuple):
     """One set of guides on the sensor's grid."""
 
@@ -165,6 +177,15 @@ def variance_terms(
         level += weight * mix.wide_detail * found.wide_detail
         per_slope += weight * mix.slope * ratio**2
     return level, per_slope
+
+
+def with_dates(alone: Array, support: Array, scatter: Array, mix: DatesMix) -> Array:
+    """The variance where `support` other dates lent detail, and disagreed by `scatter`."""
+    support = np.maximum(support, 0).astype(np.float64)
+    share = mix.left + (1 - mix.left) * mix.halving / (mix.halving + support)
+    return np.asarray(
+        alone * share + mix.scatter * np.minimum(support, 1) * scatter.astype(float) ** 2
+    )
 
 
 def _mean(image: Array, weights: Array, sigma: float) -> Array:

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ..core.arrays import Array, Image
-from ..numerics.resampling import CUBIC_REACH, cubic_kernel
+from ..numerics.resampling import CUBIC_REACH, LANCZOS_REACH, cubic_kernel, lanczos_kernel
 
 GAUSSIAN_REACH = 3.2  # in standard deviations
 MOVE_REACH = 5
@@ -28,6 +28,7 @@ class Kernel(NamedTuple):
 
 LINEAR = Kernel(lambda distance: np.maximum(1 - np.abs(distance), 0), 1)
 CUBIC = Kernel(cubic_kernel, CUBIC_REACH)
+LANCZOS = Kernel(lanczos_kernel, LANCZOS_REACH)
 
 
 def gaussian(sigma: float, reach: float = GAUSSIAN_REACH) -> Kernel:

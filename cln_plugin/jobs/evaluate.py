@@ -42,7 +42,7 @@ def evaluate(options: EvaluateOptions, feedback: Feedback | None = None) -> Eval
     feedback = feedback or Feedback()
     with borrowed(feedback) as child:
         pipeline, scorer = Pipeline(child, feedback, options.device), child.start("scoring")
-        cases = open_cases(options)
+        cases = open_cases(options, feedback)
         inputs = [file for case in cases for file in case.files]
         inputs += filter(None, [options.model_file, *options.more_models])
         for path in filter(None, (options.report, options.table)):
@@ -66,7 +66,7 @@ def _begin(
         band.announce(feedback)
     windows = list(case.area.split_evenly(WINDOW_WITH_REFERENCE if case.pair else WINDOW_WITHOUT))
     peak = _range_of(case.band, windows, feedback)
-    models = contenders(options, guided=bool(case.guides))
+    models = contenders(options)
     comparison = Comparison(case, models, options, pipeline, feedback)
     subject = Subject(
         name=case.band.name,
@@ -77,7 +77,7 @@ def _begin(
         model=comparison.summary.name,
         psf=comparison.summary.psf,
         facts=comparison.summary.facts,
-        unguided=tuple(name for name, _, guided in models if not guided),
+        unguided=tuple(name for name, _, helped in models if not helped),
         trained_shares={
             name: share_trained_on(pipeline.card(file).footprints, case.band, case.area)
             for name, file, _ in models

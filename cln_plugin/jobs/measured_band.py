@@ -10,6 +10,7 @@ from ..core.raster_ref import Raster
 from ..products.describe import describe
 from ..products.masks import open_mask
 from ..raster.file_reader import FileReader
+from ..raster.quality_mask import QualityMask
 from ..raster.reader import Reader
 from ..raster.sensor_view import AtSensorSpacing
 from ..raster.source import Source
@@ -43,8 +44,11 @@ class MeasuredBand:
                 f"{source.label} was super-resolved by this plugin, so its detail is no "
                 "measurement. Choose the raster that it was made from."
             )
-        self.mask = open_mask(mask, source.grid, mask_type) if mask else None
-        self.stored = FileReader(source, self.info, self.mask)
+        self.use_mask(open_mask(mask, source.grid, mask_type) if mask else None)
+
+    def use_mask(self, mask: QualityMask | None) -> None:
+        self.mask = mask
+        self.stored = FileReader(self.source, self.info, mask)
         self.physical = InPhysicalUnits(self.stored)
         self.sensor: Reader = self.physical
         if self.info.oversampling > 1:

@@ -16,6 +16,11 @@ from ..raster.reader import Reader
 ReadCard = Callable[[Path], ModelCard]
 
 
+class OtherDate(NamedTuple):
+    name: str
+    reader: Reader  # of one band, on its own grid
+
+
 class Order(NamedTuple):
     """Bands to make finer, and how. Super-resolve and Evaluate both plan from one of these."""
 
@@ -27,6 +32,8 @@ class Order(NamedTuple):
     extent: Extent | None = None
     tile_size: int = TILE_SIZE
     guides: Sequence[Reader] = ()  # from `open_guides`; the first one's grid overrides the scale
+    dates: Sequence[Sequence[OtherDate]] = ()  # for each reader, if other dates were given
+    composite: bool = False  # the dates give an image of their period, and not only detail
 
     def request(self, reader: Reader, read_card: ReadCard, feedback: Feedback) -> Request:
         """For the method of one of its bands."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.window import Window
+from ..raster.grid import Grid
 from ..raster.reader import Reader
 from ..raster.warp import covering_window
 from .measured_band import MeasuredBand
@@ -49,7 +50,9 @@ def find_pairs(coarse: Sequence[MeasuredBand], fine: Sequence[MeasuredBand]) -> 
     pairs = []
     if len(fine) in (1, len(coarse)):
         for one, other in zip(coarse, fine if len(fine) > 1 else [fine[0]] * len(coarse)):
-            if not (one.grid.is_placed and other.grid.is_placed) and _same_shape(one, other):
+            if not (one.grid.is_placed and other.grid.is_placed) and same_shape(
+                one.grid, other.grid
+            ):
                 pairs.append(Pair(one, other, one.grid.whole))
     spans = {band: _latitudes(band) for band in (*coarse, *fine) if band.grid.is_placed}
     for one in filter(spans.__contains__, dict.fromkeys(coarse)):
@@ -65,14 +68,14 @@ def find_pairs(coarse: Sequence[MeasuredBand], fine: Sequence[MeasuredBand]) -> 
 
 
 def refuse_guide_as_truth(pair: Pair, guides: Sequence[Reader]) -> None:
-    if any(_is_same_band(guide, pair.fine.stored) for guide in guides):
+    if any(is_same_band(guide, pair.fine.stored) for guide in guides):
         raise InputError(
             f"{pair.fine.name} is the truth and also a guide, so the result would be made from its "
             "own truth. Guide with other bands."
         )
 
 
-def _is_same_band(one: Reader, other: Reader) -> bool:
+def is_same_band(one: Reader, other: Reader) -> bool:
     """By its pixels, so that a copy under another name counts too."""
     if one.grid.whole != other.grid.whole:
         return False
@@ -84,8 +87,8 @@ def _is_same_band(one: Reader, other: Reader) -> bool:
     return bool(np.isfinite(first).any() and np.array_equal(first, second, equal_nan=True))
 
 
-def _same_shape(one: MeasuredBand, other: MeasuredBand) -> bool:
-    across, down = (b / a for a, b in zip(one.grid.whole[2:], other.grid.whole[2:]))
+def same_shape(one: Grid, other: Grid) -> bool:
+    across, down = (b / a for a, b in zip(one.whole[2:], other.whole[2:]))
     return math.isclose(across, down, rel_tol=SHAPE_TOLERANCE)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -54,11 +54,14 @@ class Pipeline:
 
     def apply(self, task: Task, state: Any, grid: Grid, window: Window) -> Reply:
         """Read the inputs under a window of the result's `grid`, and send them to the method."""
-        chunk = _read_chunk(task, grid, window)
+        chunk = _read_chunk(task, grid, window, unread=task.method.unread(state))
         return self._job.submit("apply", method=task.method, chunk=chunk, state=state)
 
     def fit(self, task: Task, grid: Grid) -> Any:
         """The state that all of a task's chunks share."""
+        if parts := task.method.parts:
+            states = [self.fit(task._replace(method=part), grid) for part in parts]
+            return task.method.joined(states, self._feedback)
         sampling = task.method.sampling
         if sampling is None:
             return None
@@ -97,18 +100,23 @@ class Pipeline:
 def chunk_windows(plan: Plan) -> list[Window]:
     """The result's area, left to right and top to bottom."""
     size = max(task.method.chunk_size for task in plan.tasks)
+    size = int(min(size, *(task.method.largest_chunk_size for task in plan.tasks)))
     return list(plan.areas[RESULT].window.split(size))
 
 
-def _read_chunk(task: Task, grid: Grid, window: Window, margins: bool = True) -> Chunk:
+def _read_chunk(
+    task: Task, grid: Grid, window: Window, margins: bool = True, unread: Collection[str] = ()
+) -> Chunk:
     def read(needed: Input) -> Block:
-        reader, margin = task.readers[needed.role], needed.margin * margins
+        reader = task.readers[needed.role]
+        margin = needed.margin if margins else needed.least_margin
         if needed.scale is None:
             return reader.read(covering_window(grid.part(window), reader.grid, margin))
         under = window.reduced(needed.scale).grown(margin)
         return reader.read(under.clipped(reader.grid.whole))
 
-    return Chunk(window, {needed.role: read(needed) for needed in task.method.inputs})
+    inputs = [needed for needed in task.method.inputs if needed.role not in unread]
+    return Chunk(window, {needed.role: read(needed) for needed in inputs})
 
 
 def _cover(chunk: Chunk, role: str) -> float:

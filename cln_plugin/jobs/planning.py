@@ -8,6 +8,7 @@ from ..formats.model_card import GUIDED_NETWORK, ModelCard
 from ..methods import method_for
 from ..methods.base import BAND, LOOP_ERROR, RESULT
 from ..methods.copy import Copy
+from .date_planning import with_dates
 from .guide_planning import guided_plan
 from .order import Order, ReadCard
 from .plan import Area, Plan, Task
@@ -15,6 +16,13 @@ from .sentinel2_planning import sentinel2_plan
 
 
 def make_plan(order: Order, read_card: ReadCard, feedback: Feedback) -> Plan:
+    plan = _of_one_date(order, read_card, feedback)
+    return with_dates(plan, order, feedback) if order.dates else plan
+
+
+def _of_one_date(order: Order, read_card: ReadCard, feedback: Feedback) -> Plan:
+    if order.guides and any(order.dates):  # each band is weighed against its dates on its own
+        return guided_plan(order, read_card, feedback)
     if order.guides:
         return sentinel2_plan(order, read_card, feedback) or guided_plan(order, read_card, feedback)
     grid = order.readers[0].grid

@@ -10,7 +10,6 @@ from ..methods.base import LOOP_ERROR, RESULT, UNCERTAINTY, Delivery
 from ..options.superresolve import SuperResolveOptions
 from ..products.describe import describe
 from ..products.finding import pointing_to_products
-from ..products.masks import open_mask
 from ..raster.encoding_choice import choose_encoding
 from ..raster.file_reader import FileReader
 from ..raster.header import Header
@@ -18,6 +17,7 @@ from ..raster.source import Source
 from ..runtime.pool import borrowed
 from .guide_planning import lay_out, open_guides
 from .order import Order
+from .other_dates import SeriesOpener
 from .pipeline import Pipeline
 from .plan import Plan
 from .planning import make_plan
@@ -43,9 +43,6 @@ def plan_files(
     with pointing_to_products(options.input.uri):
         source = Source(options.input, options.nodata)
     bands = source.measurements(options.bands)
-    mask = open_mask(options.mask, source.grid, options.mask_type) if options.mask else None
-    if mask:
-        feedback.info(f"The mask is read as {mask.meaning}.")
     # What was set for a whole stack says nothing of any one band.
     settings = options.model != "auto", options.model_file, options.true_resolution
     insisted = len(bands) == 1 and any(settings)
@@ -55,8 +52,13 @@ def plan_files(
     ]
     for info in infos:
         feedback.info(info.summary)
-    readers = [FileReader(source, info, mask) for info in infos]
-    masked = mask is not None or any(info.valid_range for info in infos)
+    series = SeriesOpener(source, options.mask, options, feedback, options.nodata)
+    dates = series.dates_of(infos)
+    masks = [each.mask for each in dates if each.mask]
+    if masks:
+        feedback.info(f"The mask is read as {masks[0].meaning}.")
+    readers = [FileReader(source, info, each.mask) for info, each in zip(infos, dates)]
+    masked = bool(masks) or any(info.valid_range for info in infos)
     guides = open_guides(options.guide, options.zero_is_fill, feedback)
     masked |= bool(guides) and lay_out(source.grid, guides[0]).overhangs
     encoding = choose_encoding(source, bands, options.data_type, options.nodata, masked)
@@ -69,6 +71,8 @@ def plan_files(
         options.extent,
         options.tile_size,
         guides,
+        [each.others for each in dates] if options.other_dates else (),
+        options.dates_give == "composite",
     )
     plan = make_plan(order, pipeline.card, feedback)
     header = Header.like(source, [band.number for band in bands])
@@ -80,5 +84,5 @@ def plan_files(
     if options.uncertainty:
         plan = with_uncertainty(plan, feedback)
         files[UNCERTAINTY] = uncertainty_file(options.uncertainty, header)
-    check_files(plan, files, feedback)
+    check_files(plan, files, feedback, series.files)
     return plan, files

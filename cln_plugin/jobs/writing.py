@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import cycle
@@ -48,13 +48,18 @@ def loop_error_file(path: Path, header: Header) -> OutputFile:
     return OutputFile(path, header, FLOATS, creation_options(FLOATS))
 
 
-def check_files(plan: Plan, files: Mapping[str, OutputFile], feedback: Feedback) -> None:
+def check_files(
+    plan: Plan,
+    files: Mapping[str, OutputFile],
+    feedback: Feedback,
+    more_inputs: Collection[Path] = (),
+) -> None:
     """Refuse files that would replace an input, or will not fit. Logs what the result will be."""
     inputs = {
         file for task in plan.tasks for reader in task.readers.values() for file in reader.files
     }
     for file in files.values():
-        check_target(file.path, inputs)
+        check_target(file.path, inputs.union(more_inputs))
     path, header, encoding, options, _ = files[RESULT]
     window, count = plan.areas[RESULT].window, len(header.bands)
     check_size(path, window, count, encoding, options, plan.tasks[0].subject)

@@ -13,6 +13,7 @@ FILES_AND_CLASSES = (
     ("copy", "Copy"),
     ("guided", "Guided"),
     ("sentinel2", "Sentinel2"),
+    ("several_dates", "SeveralDates"),
     ("with_uncertainty", "WithUncertainty"),
 )
 METHODS: list[type[Method]] = [

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -58,6 +59,7 @@ class Input(NamedTuple):
     # Output pixels to one of its own, where the grids share a corner. Otherwise none, and its
     # pixels are found by georeferencing.
     scale: int | None
+    least_margin: int = 0  # of a sample that comes without the margins
 
 
 @transferable
@@ -109,6 +111,24 @@ class Method:
     def chunk_size(self) -> int:
         """In output pixels. The tasks of a plan share the largest that any of them asks for."""
         return USUAL_CHUNK_SIZE
+
+    @property
+    def largest_chunk_size(self) -> float:
+        """That it has memory for, whatever the other tasks ask for."""
+        return math.inf
+
+    @property
+    def parts(self) -> Sequence[Method]:
+        """Methods that are fitted in its place, each on samples of its own."""
+        return ()
+
+    def joined(self, states: Sequence[Any], feedback: Feedback) -> Any:
+        """Its state, from those of its parts. It runs in the parent."""
+        raise NotImplementedError
+
+    def unread(self, state: Any) -> Collection[str]:
+        """The roles of the inputs that the fit has shown `apply` not to need."""
+        return ()
 
     def provenance(self) -> dict[str, str]:
         """Metadata for its bands of the result."""

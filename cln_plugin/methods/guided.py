@@ -169,17 +169,43 @@ class Guided(Method):
         given, guides = chunk.blocks[BAND], chunk.blocks[GUIDES]
         if not self._under(given, chunk.window).valid.any():
             return PlacedCopy(self.band, self.placement, self.delivery).apply(chunk, None, networks)
-        guided, whole = self._guided_band(networks), centred(given, state.centre)
-        window = self._whole_pixels(chunk.window.grown(self._rim)).clipped(guides.window)
-        fine = guided.estimate(whole, guides, window, state)
-        fine = self._finished(fine, window, given, state.centre)
-        outputs = {RESULT: self._stored(fine, window, given, chunk.window, state.centre)}
+        window, whole = self.working_window(chunk), centred(given, state.centre)
+        fine = self._guided_band(networks).estimate(whole, guides, window, state)
+        return self.delivered(fine, window, given, chunk.window, state, networks)
+
+    def working_window(self, chunk: Chunk) -> Window:
+        """The output pixels of which `delivered` needs an estimate."""
+        window = self._whole_pixels(chunk.window.grown(self._rim))
+        return window.clipped(chunk.blocks[GUIDES].window)
+
+    @property
+    def rim_in_input_pixels(self) -> int:
+        """By which the working window passes a chunk, at most."""
+        return math.ceil(math.sqrt(2) * self._rim / self.placement.ratios[0]) + 2
+
+    def delivered(
+        self,
+        estimate: Image,
+        window: Window,
+        given: Block,
+        wanted: Window,
+        state: Findings,
+        networks: Networks,
+        psf: tuple[float, float] | None = None,
+    ) -> dict[str, Block]:
+        """The outputs, from an estimate less the centre. A `psf` replaces the one that was fitted."""
+        from ..guidance.band import centred
+
+        fine = self._finished(estimate, window, given, state.centre)
+        outputs = {RESULT: self._stored(fine, window, given, wanted, state.centre)}
         if self.delivery.loop_error:
-            errors = guided.loop_errors(fine, window, self._under(whole, window), state)
+            under = centred(self._under(given, window), state.centre)
+            psf = psf or self.summary(state).psf
+            errors = self._guided_band(networks).loop_errors(fine, window, under, psf)
             if self.placement.lattice is None:
-                errors = errors.part(loop_error_window(self.placement, chunk.window, errors.window))
+                errors = errors.part(loop_error_window(self.placement, wanted, errors.window))
             else:
-                errors = placed(errors, self.placement, chunk.window)
+                errors = placed(errors, self.placement, wanted)
             outputs[LOOP_ERROR] = stored_loop_error(errors.values[0], errors)
         return outputs
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ from .interpolated import Interpolated
 from .network_method import NetworkMethod
 from .placed_copy import loop_error_window
 from .sentinel2 import Sentinel2
+from .several_dates import SHOWN, SUPPORT, WithDates
 
 if TYPE_CHECKING:
     from ..guidance.expected_error import Energies, Guidance
@@ -55,6 +56,8 @@ class WithUncertainty(Method):
 
     @classmethod
     def around(cls, method: Method, feedback: Feedback) -> WithUncertainty:
+        if isinstance(method, WithDates):
+            method = replace(method, surroundings=math.ceil(REACH * method.alone.band.oversampling))
         wrapped = cls(method)
         if isinstance(method, Interpolated) and wrapped.subject is None:
             feedback.warn(
@@ -66,7 +69,7 @@ class WithUncertainty(Method):
     @property
     def subject(self) -> Subject | None:
         """None if the band is only carried over."""
-        method = self.method
+        method = self.method.alone if isinstance(self.method, WithDates) else self.method
         if isinstance(method, Guided):
             return Subject([method.band], method.placement, method.spacing, "guided")
         if isinstance(method, Sentinel2):
@@ -102,6 +105,20 @@ class WithUncertainty(Method):
     def chunk_size(self) -> int:
         return self.method.chunk_size
 
+    @property
+    def largest_chunk_size(self) -> float:
+        return self.method.largest_chunk_size
+
+    @property
+    def parts(self) -> Sequence[Method]:
+        return self.method.parts
+
+    def joined(self, states: Sequence[Any], feedback: Feedback) -> Any:
+        return self.method.joined(states, feedback)
+
+    def unread(self, state: Any) -> Collection[str]:
+        return self.method.unread(state)
+
     def provenance(self) -> dict[str, str]:
         return self.method.provenance()
 
@@ -118,10 +135,12 @@ class WithUncertainty(Method):
         result = outputs[RESULT].part(window)
         deviations = np.zeros(result.values.shape, np.float32)
         valid = result.valid & (subject is not None)
+        support = outputs.pop(SUPPORT, None)
+        if shown := outputs.pop(SHOWN, None):
+            chunk = chunk._replace(blocks={**chunk.blocks, BAND: shown})
         if subject and valid.any():
-            for index, variance in enumerate(
-                self._variances(subject, chunk, state, outputs[RESULT])
-            ):
+            variances = self._variances(subject, chunk, state, outputs[RESULT], support)
+            for index, variance in enumerate(variances):
                 deviations[index] = np.sqrt(variance)
         if subject and (errors := outputs.get(LOOP_ERROR)):
             parallel = subject.placement.lattice is None
@@ -144,7 +163,7 @@ class WithUncertainty(Method):
             yield energies(block, self._guidances(chunk, state, block, index)), block.window
 
     def _variances(
-        self, subject: Subject, chunk: Chunk, state: Any, result: Block
+        self, subject: Subject, chunk: Chunk, state: Any, result: Block, support: Block | None
     ) -> Iterator[Array]:
         from ..guidance import expected_error as expected
         from ..guidance.link import Link
@@ -159,7 +178,13 @@ class WithUncertainty(Method):
             enlarger = Link(placement, chunk.window, window).enlarger(expected.ENLARGING)
             level, per_slope = map(enlarger, terms)
             slope = expected.squared_slope(result.band(index), chunk.window)
-            yield level + per_slope * slope + ROUNDING * sum(whole_numbers)
+            variance = level + per_slope * slope
+            if support and isinstance(self.method, WithDates):
+                link = Link(self.method.series.output_placement, chunk.window, support.window)
+                count, scatter = link.enlarger(expected.ENLARGING)(support.values)
+                mix = expected.DATES_CALIBRATION[self.method.series.composite]
+                variance = expected.with_dates(variance, count, scatter, mix)
+            yield variance + ROUNDING * sum(whole_numbers)
 
     def _guidances(self, chunk: Chunk, state: Any, band: Block, index: int) -> list[Guidance]:
         from ..guidance.expected_error import guidance_of, seen_by
@@ -167,6 +192,10 @@ class WithUncertainty(Method):
         from ..guidance.scene import Scene
 
         method, blocks = self.method, chunk.blocks
+        if isinstance(method, WithDates):
+            if state.dates_sharpen:
+                return []
+            method, state = method.alone, state.alone
         if isinstance(method, Guided):
             scene = Scene(band, blocks[GUIDES], method.placement.coarser(method.spacing))
             return [guidance_of(scene, relation) for relation in state.relations]

@@ -27,7 +27,7 @@ class Placement:
     corner: Array  # the position of the output's
     jacobian: Array  # 2 x 2: how the position changes with the output's row, and with its column
     lattice: Array | None = None  # 2 x rows x columns
-    lattice_step: int = 0
+    lattice_step: float = 0
 
     @classmethod
     def parallel(cls, ratio: float, corner: tuple[float, float] = (0, 0)) -> Placement:

@@ -77,8 +77,12 @@ class EvaluateOptions(Options):
         file_type="CSV files",
         extensions=("csv",),
     ).field()
+    other_dates: Sequence[Raster] = shared.OTHER_DATES.field(section=Section.MAIN)
+    other_masks: Sequence[Raster] = shared.OTHER_MASKS.field()
+    dates_give: str = shared.DATES_GIVE.field()
 
     def check(self) -> None:
+        shared.check_dates(self.input, self.other_dates, self.other_masks, self.dates_give)
         for name in ("more_references", "more_masks", "more_guides"):
             count = len(getattr(self, name))
             if count not in (0, len(self.more_inputs)):

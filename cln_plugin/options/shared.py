@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ..core import choices
 from ..core import option_kinds as kinds
+from ..core.errors import OptionError
 from ..core.option import Section
+from ..core.raster_ref import Raster
 from ..core.translation import N_
 
 SCALE = kinds.WholeNumber(
@@ -40,6 +44,32 @@ GUIDE = kinds.InputRasters(
     ),
     default=(),
     section=Section.INPUTS,
+)
+OTHER_DATES = kinds.InputRasters(
+    N_("Other dates"),
+    N_(
+        "The same band on 1 to 100 other dates, as layers or as a time stack, each on its original "
+        "grid. Together they hold real detail that no one date has."
+    ),
+    default=(),
+    section=Section.INPUTS,
+)
+OTHER_MASKS = kinds.InputRasters(
+    N_("Masks of the other dates"),
+    N_("A cloud or quality mask for each other date, in the same order, as layers or as a stack."),
+    default=(),
+)
+DATES_GIVE = kinds.Choice(
+    N_("The other dates give"),
+    N_(
+        "By default the result shows the raster's own date, with its values and its holes. A "
+        "composite is the best image of the whole period, and fills the raster's clouds."
+    ),
+    default="detail",
+    choices={
+        "detail": N_("Detail for the raster's own date"),
+        "composite": N_("A composite of the period"),
+    },
 )
 MASK = kinds.InputRaster(
     N_("Cloud or quality mask"),
@@ -103,3 +133,25 @@ REPORT = kinds.OutputFile(
     file_type="HTML files",  # QGIS shows files of this type in its results viewer
     extensions=("html", "htm"),
 )
+
+
+def check_dates(
+    raster: Raster, dates: Sequence[Raster], masks: Sequence[Raster], give: str
+) -> None:
+    """What can be refused before any raster is opened."""
+    if (count := sum(date.key != raster.key for date in dates)) > choices.MOST_DATES:
+        raise too_many_dates(count)
+    if masks and not dates:
+        raise OptionError(
+            "OTHER_MASKS are the masks of OTHER_DATES, and there are none of those. Give the "
+            "raster's own mask as MASK."
+        )
+    if give == "composite" and not dates:
+        raise OptionError("A composite needs other dates. Give them as OTHER_DATES.")
+
+
+def too_many_dates(count: int) -> OptionError:
+    return OptionError(
+        f"There are {count} other dates, and the limit is {choices.MOST_DATES}. Choose the clearest "
+        "dates nearest to the raster's own. Rearrange bands takes them out of a stack."
+    )

@@ -114,8 +114,12 @@ class SuperResolveOptions(Options):
         default=None,
         section=Section.OUTPUTS,
     ).field()
+    other_dates: Sequence[Raster] = shared.OTHER_DATES.field()
+    other_masks: Sequence[Raster] = shared.OTHER_MASKS.field()
+    dates_give: str = shared.DATES_GIVE.field()
 
     def check(self) -> None:
+        shared.check_dates(self.input, self.other_dates, self.other_masks, self.dates_give)
         if self.keep_means and self.scale == 1 and not self.guide:
             raise OptionError(
                 "At scale 1, keeping the means would give the input back. Change one of the two."

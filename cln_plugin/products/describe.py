@@ -28,10 +28,12 @@ def describe(
     zero_is_fill: bool = True,
     true_resolution: float | None = None,
     is_measurement: bool = False,
+    finds_resolution: bool = True,
 ) -> BandInfo:
     """Pixels and metadata outrank a name, and the user's own settings outrank all.
 
-    `is_measurement` is the user's word against pixels that only look like classes.
+    `is_measurement` is the user's word against pixels that only look like classes. Finding the
+    true resolution takes most of the time.
     """
     band, labels = source.bands[number], Labels.of(source, number)
     if band.is_alpha:
@@ -72,7 +74,8 @@ def describe(
         fill=rule,
     )
     optical = identity.spectrum not in ("thermal", "any")
-    info = with_resolution(info, source, identity.gsd, optical, true_resolution)
+    if finds_resolution:
+        info = with_resolution(info, source, identity.gsd, optical, true_resolution)
     identity = _if_sharp(identity, info)
     low, high = bounds_of(labels, identity.spectrum, data, valid_range, map(float, reserved))
     return replace(

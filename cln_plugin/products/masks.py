@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..core.arrays import Array, Mask
@@ -33,10 +35,11 @@ class Flags(Reader):
 
     def __init__(self, source: Source, numbers: list[int], mask_type: str) -> None:
         super().__init__(source.grid, [BandInfo(kind="flags")], [source])
-        self._numbers, self._mask_type = numbers, mask_type
+        self.numbers, self._mask_type = numbers, mask_type
+        self.meaning = CODINGS[mask_type].meaning
 
     def read(self, window: Window) -> Block:
-        each = [self._left_out(self.sources[0].read(number, window)) for number in self._numbers]
+        each = [self._left_out(self.sources[0].read(number, window)) for number in self.numbers]
         flagged = np.asarray(np.any(each, axis=0))
         return Block(flagged.view(np.uint8), flagged, window)
 
@@ -56,11 +59,36 @@ def open_mask(raster: Raster, grid: Grid, mask_type: str = "auto") -> QualityMas
     """The user's mask, for a raster on `grid`."""
     source = Source(raster)
     numbers = _flag_bands(source, mask_type)
-    coding = _recognised(source, numbers[0]) if mask_type == "auto" else CODINGS[mask_type]
+    coding = _recognised(source, numbers[:1]) if mask_type == "auto" else CODINGS[mask_type]
     meaning = coding.meaning
     if len(source.bands) > 1:
         meaning += f" (band {' and '.join(map(str, numbers))})"
     return QualityMask(Flags(source, numbers, coding.mask_type), grid, meaning)
+
+
+def flags_of_series(masks: Sequence[tuple[Source, int | None]], mask_type: str) -> list[Flags]:
+    """Each mask is a band of a stack of masks, or else a raster such as `open_mask` takes.
+
+    A clear date may have too few codes to be recognised. It takes the coding of the rest.
+    """
+    numbers = [[number] if number else _flag_bands(source, mask_type) for source, number in masks]
+    by_source: dict[Source, list[int]] = {}
+    for (source, _), own in zip(masks, numbers):
+        by_source.setdefault(source, []).append(own[0])
+    types, doubt = {}, None
+    for source, own in by_source.items():
+        try:
+            types[source] = _recognised(source, own).mask_type if mask_type == "auto" else mask_type
+        except OptionError as error:
+            doubt = doubt or error
+        source.close()
+    known = set(types.values()) - {NONZERO.mask_type}
+    if doubt and len(known) != 1:
+        raise doubt
+    return [
+        Flags(source, own, types.get(source) or min(known))
+        for (source, _), own in zip(masks, numbers)
+    ]
 
 
 def _flag_bands(source: Source, mask_type: str) -> list[int]:
@@ -80,7 +108,7 @@ def _flag_bands(source: Source, mask_type: str) -> list[int]:
     coded = [number for number in numbers if not describe(source, number).is_quantity]
     if len(coded) == 1:
         return coded
-    if 1 in coded or (not coded and len(_codes(source, 1)) <= 2):
+    if 1 in coded or (not coded and len(_codes(source, [1])) <= 2):
         return [1]
     raise OptionError(
         f"It is not clear which of the {len(numbers)} bands of the mask {source.label} holds the "
@@ -95,21 +123,22 @@ def _named_layers(source: Source, number: int) -> list[QualityLayer]:
     ]
 
 
-def _codes(source: Source, number: int) -> Array:
+def _codes(source: Source, numbers: Sequence[int]) -> Array:
     """A sample of them. One that met only fill would pass for a plain mask, so it goes on."""
-    values, valid = sample_of(source, number)
-    codes = np.unique(values[valid])
+    samples = (sample_of(source, number) for number in numbers)
+    codes = np.unique(np.concatenate([np.unique(values[valid]) for values, valid in samples]))
     for window in source.grid.whole.split(1024):
         if (codes > 1).any():
             break
-        block = source.read(number, window)
+        block = source.read(numbers[0], window)
         codes = np.union1d(codes, block.values[block.valid & (block.values != 0)])
     return codes
 
 
-def _recognised(source: Source, number: int) -> MaskCoding:
+def _recognised(source: Source, numbers: Sequence[int]) -> MaskCoding:
     """From the codes and the names. A clip or an export keeps only the former."""
-    codes, layers = _codes(source, number), _named_layers(source, number)
+    number = numbers[0]
+    codes, layers = _codes(source, numbers), _named_layers(source, number)
     codings = [layer.coding for layer in layers if layer.coding]
     named = next((each for each in codings if not each.fits or each.fits(codes)), None)
     yes_or_no = set(codes.tolist()) <= {0, 1, 255}

@@ -10,7 +10,7 @@ from ..numerics.resampling import cubic, lanczos
 
 BASELINE = "cubic"  # the estimate that every gain is measured against
 BUNDLED = "bundled model"  # beside any other model
-ONE_BAND = "one band"  # beside a guided result
+ONE_BAND = "one band"  # beside a result that had guides or other dates
 FILL_REACH = 12
 
 

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from osgeo import gdal
@@ -52,7 +53,7 @@ class Source:
         self._cached_bytes = 0
         self.cache_share = 1.0  # less for one of several rasters that are read together
 
-    def __reduce__(self) -> tuple[type[Source], tuple[Raster, float | None]]:
+    def __reduce__(self) -> tuple[Any, ...]:
         return Source, (self.raster, self._extra_nodata)
 
     @cached_property
@@ -91,13 +92,12 @@ class Source:
         """A window of one band, inside the raster. What the file declares as missing is not valid."""
         band = self.bands[number]
         with self._turn:
-            stored = self.dataset.GetRasterBand(number)
-            values = self._read(stored, window)
+            values = self._values(number, window)
             valid = np.ones(values.shape, bool)
             if band.is_alpha:
                 return Block.of(values, window, valid)
             if band.has_mask:
-                valid &= self._read(stored.GetMaskBand(), window) > 0
+                valid &= self._read(self.dataset.GetRasterBand(number).GetMaskBand(), window) > 0
             for alpha in self._alphas:
                 valid &= self._read(self.dataset.GetRasterBand(alpha.number), window) > 0
         if values.dtype.kind == "f":
@@ -109,8 +109,12 @@ class Source:
     def forget_blocks(self) -> None:
         """Empty its share of GDAL's cache."""
         with self._turn:
-            self.dataset.FlushCache()
+            if "dataset" in vars(self):
+                self.dataset.FlushCache()
             self._cached_bytes = 0
+
+    def _values(self, number: int, window: Window) -> Array:
+        return self._read(self.dataset.GetRasterBand(number), window)
 
     def _read(self, band: gdal.Band, window: Window) -> Array:
         cure = "The file may be cut short or damaged: copy or download it again."

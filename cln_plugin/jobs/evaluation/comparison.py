@@ -24,6 +24,7 @@ from ...raster.guide_reader import Placed
 from ...raster.reader import Reader
 from ...raster.views import Degraded, InPhysicalUnits
 from ...raster.warp import with_shared_corners
+from ..date_planning import degraded_dates
 from ..guide_planning import lay_out
 from ..order import Order
 from ..pairing import LEAST_FINENESS, pair_fineness
@@ -55,7 +56,10 @@ class Comparison:
         self._case, self._pipeline, self._coarse = case, pipeline, case.band.sensor
         # Otherwise the band's grid is no whole multiple of its sensor's, whose samples are scored.
         self._own_grid = case.band.info.resolution.whole_ratio
-        order = self._order(options)
+        order = self._order(options)._replace(
+            dates=[case.dates] if options.other_dates else (),
+            composite=options.dates_give == "composite",
+        )
         result = self._result(order, contenders[0], feedback)
         self.summary, self.scale = result.summary, self._scale_of(result, order, feedback)
         self._check_scales(contenders)
@@ -69,7 +73,9 @@ class Comparison:
         else:
             if case.guides:
                 feedback.info("The guides are fitted again, one scale down, for the score.")
-            self._source, order = self._one_scale_down(order, result.task)
+            if case.dates:
+                feedback.info("The other dates are degraded too, and fitted again, for the score.")
+            self._source, order = self._one_scale_down(order, result)
         for contender in contenders:
             estimate = self._result(order, contender, Feedback())
             self._estimates[contender.name] = InPhysicalUnits(
@@ -109,8 +115,8 @@ class Comparison:
         return Order([band.stored], Delivery(encoding), scale, options.model, guides=guides)
 
     def _result(self, order: Order, contender: Contender, feedback: Feedback) -> ResultReader:
-        guides = order.guides if contender.guided else ()
-        order = order._replace(model_file=contender.model_file, guides=guides)
+        order = order if contender.helped else order._replace(guides=(), dates=())
+        order = order._replace(model_file=contender.model_file)
         return ResultReader(self._pipeline, make_plan(order, self._pipeline.card, feedback))
 
     def _scale_of(self, result: ResultReader, order: Order, feedback: Feedback) -> int:
@@ -153,11 +159,12 @@ class Comparison:
             return fine
         return fine.on(coarse.grid.finer(self.scale))
 
-    def _one_scale_down(self, order: Order, task: Task) -> tuple[Reader, Order]:
+    def _one_scale_down(self, order: Order, result: ResultReader) -> tuple[Reader, Order]:
         """Wald's protocol: the degraded input, and the order that restores it to the input's grid."""
-        grid = self._coarse.grid
+        grid, task = self._coarse.grid, result.task
         # The degraded grid reaches past the input's, so the two cannot be left to share corners.
-        placed = with_shared_corners(grid)
+        placed = grid if grid.is_placed and order.dates else with_shared_corners(grid)
+        dates = degraded_dates(task, result.state, self.scale, self.summary.psf)
         guides = one_scale_down(task, placed, self.summary.psf) or [
             self._degraded_guide(guide, placed) for guide in _guides_used(order, task)
         ]
@@ -165,11 +172,17 @@ class Comparison:
             guide.bands = [replace(guide.bands[0], resolution=Resolution())]
         source = Degraded(Placed(self._coarse, placed), self.scale, self.summary.psf)
         like_the_input: Reader = source
-        if self._own_grid and not guides:
+        if self._own_grid and not (guides or dates):
             like_the_input = source.on(source.grid.finer(self.scale))
             like_the_input.bands = self._case.band.physical.bands
         scale = self.scale if like_the_input is source else 1
-        return source, Order([like_the_input], Delivery(FLOATS), scale, order.model, guides=guides)
+        return source, order._replace(
+            readers=[like_the_input],
+            delivery=Delivery(FLOATS),
+            scale=scale,
+            guides=guides,
+            dates=[dates] if dates else (),
+        )
 
     def _degraded_guide(self, guide: Reader, placed: Grid) -> Reader:
         """Through a PSF, because plain means are sharper than a sensor and would add false texture."""

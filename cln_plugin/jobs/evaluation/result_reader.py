@@ -16,12 +16,12 @@ class ResultReader(Reader):
     def __init__(self, pipeline: Pipeline, plan: Plan) -> None:
         self._pipeline, self.task = pipeline, plan.tasks[0]
         super().__init__(plan.areas[RESULT].grid, self.task.subject.bands, [])
-        self._state = pipeline.fit(self.task, self.grid)
-        self.summary = self.task.method.summary(self._state)
+        self.state = pipeline.fit(self.task, self.grid)
+        self.summary = self.task.method.summary(self.state)
 
     def read(self, window: Window) -> Block:
         scale = self.task.method.inputs[0].scale or 1
         whole_pixels = window.reduced(scale).scaled(scale)
-        reply = self._pipeline.apply(self.task, self._state, self.grid, whole_pixels)
+        reply = self._pipeline.apply(self.task, self.state, self.grid, whole_pixels)
         block: Block = reply.result()[RESULT]
         return block.part(window)

@@ -70,6 +70,11 @@ def _as_given(found: Resolution, ratio: float, hints: Hints) -> Resolution:
     return Resolution(hints.ratios(ratio), evidence, repeats=found.repeats if fits else (1, 1))
 
 
+def is_own_output(source: Source, number: int) -> bool:
+    """The plugin estimated the band's values."""
+    return "CLN_PROCESSING" in _tags(source, number)
+
+
 def _tags(source: Source, number: int) -> Mapping[str, str]:
     """The band's own. Some formats and tools keep only the file's, which sum up all its bands'."""
     dataset = source.dataset

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from ...methods.date_facts import LEFT_OUT_CHECK
 from ..baselines import BASELINE, BUNDLED
 from ..intervals import Gain
 from ..study import Study
@@ -40,6 +41,8 @@ def verdict(study: Study) -> Verdict:
         sentences.append(f"The 95% confidence interval of that gain is {_interval(gain)}.")
     beside = [f"{name} {study.gain(name).value:+.2f} dB" for name in others if name != BASELINE]
     sentences += [f"For comparison: {', '.join(beside)}."] * bool(beside)
+    if len(study.tallies) == 1 and (check := study.tallies[0].subject.facts.get(LEFT_OUT_CHECK)):
+        sentences.append(f"{check[0].upper()}{check[1:]}.")
     cautions = _cautions(study)
     if not (better and _is_clear(gain)) or faults:
         tone = "bad"
@@ -100,7 +103,7 @@ def _cautions(study: Study) -> list[str]:
     if study.has_references and any(t.accuracy().gain >= DOUBTFUL_GAIN for t in study.tallies):
         cautions.append(
             f"A gain of {DOUBTFUL_GAIN} dB is rare against another sensor: make sure that the "
-            "reference was not made from the input and its guides, or the input from the reference."
+            "reference was not made from the input and its guides or dates, or the input from the reference."
         )
     if study.left_out:
         total = len(study.left_out) + len(study.tallies)
