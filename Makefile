@@ -36,7 +36,7 @@ define install_missing
 	  $$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(1); fi
 endef
 
-.PHONY: demo test test-qgis test-runtime test-gpu lint zip bench end-to-end every-file arrays models quality experiments paper translations plugin runtime tools
+.PHONY: demo test test-qgis test-runtime test-gpu test-qt6 lint zip bench end-to-end every-file arrays models quality experiments paper translations plugin runtime tools
 .NOTPARALLEL:
 
 demo: plugin
@@ -48,7 +48,7 @@ demo: plugin
 	$(ACTIVATE) $(QGIS_PROCESS) run cln:superresolve -- INPUT=$(DEMO)/coarse.tif GUIDE=$(DEMO)/guides.tif OUTPUT=$(DEMO)/guided.tif
 	$(QGIS_PYTHON) launch.py tools.before_and_after $(DEMO)/coarse.tif $(DEMO)/guided.tif $(DEMO)/real.tif $(DEMO)/before_and_after.png
 
-test: lint test-runtime test-qgis
+test: lint test-runtime test-qt6 test-qgis
 
 # One thread each, because two trainers that share the cores spend their time waiting for each other.
 test-qgis: tools
@@ -56,6 +56,11 @@ test-qgis: tools
 
 test-runtime: tools
 	$(RUNTIME) -m pytest tests/runtime_side $(PYTEST_OPTIONS)
+
+# In a folder of its own, so that the runtime stays as users have it.
+test-qt6: tools
+	$(RUNTIME) -m pip install -q --upgrade --target "$(DEV)/qt6" -r tests/qt6/requirements.txt
+	PYTHONPATH="$(DEV)/qt6" $(RUNTIME) -m pytest tests/qt6 $(PYTEST_OPTIONS)
 
 # The real GPU code, on Mesa's Vulkan driver for the CPU. Debian 12's own is too old for WebGPU.
 LAVAPIPE := $(DEV)/lavapipe/share/vulkan/icd.d/lvp_icd.$(shell uname -m).json
