@@ -9,7 +9,7 @@ from pathlib import Path
 
 from qgis.core import QgsApplication
 
-from .. import classFactory
+from ..cln_plugin.qgis_app.plugin import Plugin
 
 
 def main() -> None:
@@ -18,7 +18,7 @@ def main() -> None:
     sys.path.append(str(Path(QgsApplication.pkgDataPath()) / "python" / "plugins"))
     import processing
 
-    plugin, seconds = classFactory(None), []
+    plugin, seconds = Plugin(None), []
     plugin.initProcessing()
     for algorithm, parameters in json.loads(sys.stdin.read()):
         started = time.perf_counter()
