@@ -5,12 +5,17 @@ from __future__ import annotations
 import os
 import select
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from ..cln_plugin.core.about import ROOT
+
+CLN = [sys.executable, ROOT / "launch.py", "cln_plugin.cli.main"]
 
 
 class Cost(NamedTuple):

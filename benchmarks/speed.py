@@ -21,8 +21,9 @@ from osgeo import gdal
 from .. import api
 from ..cln_plugin.core.about import ROOT
 from ..cln_plugin.runtime.environment import runtime_python
+from .batch_speed import batch_chips, batch_on_dask, batch_tiny_files
 from .chip_speed import second_chip, small_jobs
-from .commands import measure, qgis_command
+from .commands import CLN, measure, qgis_command
 from .product_speed import landsat_city, sentinel2_tile
 from .resampling_speed import gdaladdo, gdalwarp, our_options
 from .scores import print_table
@@ -32,7 +33,6 @@ RASTERS = ("chip", "band", "stack", "thermal", "half_nodata", "strips", "jpeg200
 ROUNDS = 3  # of which the median counts, since one run can be a tenth off
 TIMES = ("gdalwarp", "gdaladdo", "qgis_process", "Python")
 GUIDED_RATIOS = (4, 2, 1, 10)  # 1 is Landsat's thermal band
-CLN = [sys.executable, ROOT / "launch.py", "cln_plugin.cli.main"]
 LOAD_PLUGIN = """
 import sys, time
 from qgis.core import QgsApplication
@@ -195,6 +195,9 @@ OTHERS: dict[str, Callable[[Path], None]] = {
         guided,
         second_chip,
         small_jobs,
+        batch_chips,
+        batch_tiny_files,
+        batch_on_dask,
         loading,
         evaluating,
         training,

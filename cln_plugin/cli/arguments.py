@@ -10,13 +10,21 @@ from typing import Any
 from ..core import option_kinds as kinds
 from ..core.option import Option, Options
 
+BATCH_NAMES = {"input": "FROM", "output": "TO"}
 
-def add_options(parser: argparse.ArgumentParser, options: type[Options]) -> None:
+
+def add_options(
+    parser: argparse.ArgumentParser, options: type[Options], of_batch: bool = False
+) -> None:
     """What is not given parses as None, for `Options.from_values`."""
     for name, option in options.declared().items():
         settings = {"help": _help(option), **_shape(option)}
+        if of_batch and settings.get("action") is _Files:  # it reads patterns in its own way
+            settings["action"] = "extend"
         if option.required and "nargs" not in settings:
-            parser.add_argument(name, help=settings["help"])
+            parser.add_argument(
+                name, metavar=BATCH_NAMES[name] if of_batch else None, help=settings["help"]
+            )
         else:
             flag = f"--{name.replace('_', '-')}"
             parser.add_argument(flag, required=option.required, **settings)

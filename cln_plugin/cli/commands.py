@@ -14,14 +14,18 @@ from osgeo import gdal
 from tqdm import tqdm
 
 from ..core import about
+from ..core.errors import ClnError
 from ..core.feedback import Feedback
 from ..core.option import Options
+from ..jobs.batch.job import batch
+from ..jobs.batch.outcome import FAILED
 from ..jobs.evaluate import evaluate
 from ..jobs.prepare import export_prepared
 from ..jobs.product import product
 from ..jobs.setup import setup
 from ..jobs.superresolve import superresolve
 from ..jobs.train import train
+from ..options.batch import BatchOptions
 from ..options.evaluate import EvaluateOptions
 from ..options.product import ProductOptions
 from ..options.setup import SetupOptions
@@ -29,12 +33,21 @@ from ..options.superresolve import SuperResolveOptions
 from ..options.train import TrainOptions
 from ..options.training_data import PrepareOptions
 from .arguments import add_options
+from .outcomes import outcome_table, printable
 
 
 class Command(NamedTuple):
     summary: str
     options: type[Options]
     job: Callable[[Any, Feedback], object]  # returns what is printed
+
+
+def _batch(options: BatchOptions, feedback: Feedback) -> str:
+    outcomes = batch(options, feedback)
+    if failures := sum(outcome.status == FAILED for outcome in outcomes):
+        tqdm.write(outcome_table(outcomes))
+        raise ClnError(f"{failures:,} of {len(outcomes):,} inputs failed. The table says why.")
+    return outcome_table(outcomes)
 
 
 def _evaluate(options: EvaluateOptions, feedback: Feedback) -> str:
@@ -54,6 +67,7 @@ def _prepare(options: PrepareOptions, feedback: Feedback) -> Path:
 COMMANDS = {
     "product": Command("sharpen a satellite product, as downloaded", ProductOptions, product),
     "superresolve": Command("make a raster finer", SuperResolveOptions, superresolve),
+    "batch": Command("do a whole folder of rasters or products", BatchOptions, _batch),
     "evaluate": Command("score a model against cubic resampling", EvaluateOptions, _evaluate),
     "train": Command("train a model, and write a report beside it", TrainOptions, _train),
     "prepare": Command("export training data for another machine", PrepareOptions, _prepare),
@@ -82,7 +96,7 @@ def parser() -> argparse.ArgumentParser:
         job.add_argument(
             "-q", "--quiet", action="store_true", help="print only warnings and errors"
         )
-        add_options(job, command.options)
+        add_options(job, command.options, of_batch=name == "batch")
     return whole
 
 
@@ -95,7 +109,7 @@ class _Terminal(Feedback):
             tqdm.write(text, sys.stderr)
 
     def warn(self, text: str) -> None:
-        tqdm.write(f"Warning: {text}", sys.stderr)
+        tqdm.write(f"Warning: {printable(text)}", sys.stderr)
 
     def status(self, text: str) -> None:
         self._bar.set_description_str(text)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from ..core.block import Block
 from ..core.choices import TILE_SIZE
@@ -26,6 +26,14 @@ from .read_ahead import answered
 Outcome = tuple[Task, dict[str, Block]]
 # In samples. If an input that the fit needs covers less of them, they have missed its data.
 LEAST_COVER = 0.5
+
+
+class ChunkMaker(Protocol):
+    """A pipeline, or a cluster that stands in for one."""
+
+    def run(
+        self, plan: Plan, windows: Sequence[Window]
+    ) -> closing[Generator[Outcome, None, None]]: ...
 
 
 class Pipeline:

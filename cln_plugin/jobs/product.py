@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from osgeo import gdal
@@ -20,8 +21,9 @@ from ..raster.header import BandHeader, Header
 from ..raster.reader import Reader
 from ..runtime.pool import borrowed
 from .pipeline import Pipeline
+from .plan import Plan
 from .product_planning import ProductPlanner
-from .writing import check_files, result_file, write_outputs
+from .writing import OutputFile, check_files, result_file, write_outputs
 
 # Its network is wide: tiles of half the usual side save 300 MB, and are as fast.
 SENTINEL2_TILE_SIZE = 128
@@ -31,9 +33,22 @@ COLOURS = {"red": gdal.GCI_RedBand, "green": gdal.GCI_GreenBand, "blue": gdal.GC
 def product(options: ProductOptions, feedback: Feedback | None = None) -> Path:
     """Write the sharpened temperature or reflectance, and return its path."""
     feedback = feedback or Feedback()
-    started, output = time.monotonic(), options.output
+    started = time.monotonic()
+    with planned_product(options, feedback) as (plan, files, pipeline):
+        write_outputs(plan, files, pipeline, feedback)
+    feedback.info(f"Done in {duration(time.monotonic() - started)}.")
+    return options.output
+
+
+@contextmanager
+def planned_product(
+    options: ProductOptions, feedback: Feedback, own: Sequence[str] = ()
+) -> Iterator[tuple[Plan, dict[str, OutputFile], Pipeline]]:
+    """The plan can be run until the block ends. `own` is as for `open_product`."""
+    output = options.output
     check_target(output, ())
-    with open_product(options.input, output.parent, feedback) as found, borrowed(feedback) as child:
+    opening = open_product(options.input, output.parent, feedback, own)
+    with opening as found, borrowed(feedback) as child:
         check_writable(output, map(Path, found.files))
         tile_size = SENTINEL2_TILE_SIZE if found.sensor.startswith("Sentinel-2") else TILE_SIZE
         pipeline = Pipeline(child, feedback, options.device, tile_size)
@@ -41,13 +56,11 @@ def product(options: ProductOptions, feedback: Feedback | None = None) -> Path:
         try:
             files = {RESULT: result_file(plan, output, _header(found, made, readers))}
             check_files(plan, files, feedback)
-            write_outputs(plan, files, pipeline, feedback)
+            yield plan, files, pipeline
         finally:  # Windows removes no file that is open, such as a decompressed archive
             for task in plan.tasks:
                 for reader in task.readers.values():
                     reader.close()
-    feedback.info(f"Done in {duration(time.monotonic() - started)}.")
-    return output
 
 
 def _header(found: Product, made: Layers, readers: Sequence[Reader]) -> Header:

@@ -18,7 +18,7 @@ from ..numerics.encoding import FLOATS, Encoding
 from ..raster.creation import SIDECARS, check_size, check_target, creation_options
 from ..raster.header import Header
 from ..raster.writer import Writer, closing, make_cloud_optimized
-from .pipeline import Pipeline, chunk_windows
+from .pipeline import ChunkMaker, chunk_windows
 from .plan import Plan
 
 
@@ -72,7 +72,7 @@ def check_files(
 
 
 def write_outputs(
-    plan: Plan, files: Mapping[str, OutputFile], pipeline: Pipeline, feedback: Feedback
+    plan: Plan, files: Mapping[str, OutputFile], pipeline: ChunkMaker, feedback: Feedback
 ) -> None:
     """All the files are whole before any is moved into place."""
     with staged([file.path for file in files.values()], SIDECARS) as paths:
@@ -94,7 +94,7 @@ def write_outputs(
 
 
 def _write_chunks(
-    plan: Plan, writers: Mapping[str, Writer], pipeline: Pipeline, feedback: Feedback
+    plan: Plan, writers: Mapping[str, Writer], pipeline: ChunkMaker, feedback: Feedback
 ) -> None:
     windows = chunk_windows(plan)
     countdown, measured, fill = Countdown(feedback), False, 0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -26,8 +26,10 @@ KNOWN = (
 
 
 @contextmanager
-def open_product(uri: str, scratch_parent: Path, feedback: Feedback) -> Iterator[Product]:
-    """Its files can be read until the block ends."""
+def open_product(
+    uri: str, scratch_parent: Path, feedback: Feedback, own: Sequence[str] = ()
+) -> Iterator[Product]:
+    """Its files can be read until the block ends. `own` are their names, in a folder of many."""
     location = path, part = Location.of(uri)
     if not path.exists():
         raise InputError(f"{path} does not exist. Choose the product's archive, folder or a file.")
@@ -36,7 +38,7 @@ def open_product(uri: str, scratch_parent: Path, feedback: Feedback) -> Iterator
             root = stack.enter_context(opened_archive(path, scratch_parent, feedback))
             found = _found_by_file(root.path(part)) if part else _found_in(root)
         else:
-            found = _found_on_disk(path)
+            found = _found(Folder(path.as_posix(), own), "") if own else _found_on_disk(path)
         if not found and (archives := Folder(path.as_posix()).matching(ARCHIVE_NAME.pattern)):
             raise InputError(
                 f"{path.name} holds archives, such as {archives[0][0]}. Choose the archive itself."

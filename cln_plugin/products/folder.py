@@ -8,7 +8,7 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -55,13 +55,14 @@ class Location(NamedTuple):
 class Folder:
     """Anything that GDAL's virtual file systems can list."""
 
-    def __init__(self, uri: str) -> None:
-        self.uri = uri.rstrip("/")
+    def __init__(self, uri: str, only: Sequence[str] = ()) -> None:
+        """With `only`, it is not listed, and seems to hold just those names."""
+        self.uri, self._only = uri.rstrip("/"), only
 
     @cached_property
     def names(self) -> list[str]:
         """Less hidden files, and what macOS adds to archives."""
-        listed = gdal.ReadDir(self.uri or "/") or ()
+        listed = self._only or gdal.ReadDir(self.uri or "/") or ()
         return sorted(name for name in listed if not name.startswith((".", "__MACOSX")))
 
     def path(self, name: str) -> str:

@@ -70,6 +70,10 @@ class Source:
         """All on this machine that it reads."""
         return list(map(Path, files_behind(self.raster.uri, self.dataset)))
 
+    @property
+    def is_our_output(self) -> bool:
+        return "CLN_PROCESSING" in (self.dataset.GetMetadata() or {})
+
     def measurements(self, numbers: Sequence[int] = ()) -> list[Band]:
         """The chosen bands, or all, having checked that they hold real numbers."""
         for number in numbers or self.bands:

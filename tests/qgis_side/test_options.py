@@ -15,7 +15,7 @@ from cln_superres.cln_plugin.core.errors import OptionError
 def documented(job):
     """The default and the meaning of each parameter in the job's table."""
     page = (ROOT / "docs" / "parameters.md").read_text()
-    section = re.search(rf"^## [^\n]*cln:{job}\b.*?(?=^## )", page, re.M | re.S)[0]
+    section = re.search(rf"^## [^\n]*cln[: ]{job}\b.*?(?=^## )", page, re.M | re.S)[0]
     rows = {}
     for names, default, meaning in re.findall(r"^\| (`.*?) \|(.*?)\| (.*) \|$", section, re.M):
         other = re.match(r"As for `cln:(\w+)`\.", meaning)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 
+from ...core.spreadsheet import as_text
 from ..intervals import Gain
 from ..scoring import Accuracy
 from ..study import Study
@@ -13,8 +14,6 @@ COLUMNS = (
     *("input", "reference", "estimate", "unit", "psnr_db", "ssim", "rmse", "bias"),
     *("gain_db", "gain_db_low", "gain_db_high", "trained_share", "note"),
 )
-# A spreadsheet would take a cell that starts with one of these for a formula.
-FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def evaluation_table(study: Study) -> bytes:
@@ -24,7 +23,7 @@ def evaluation_table(study: Study) -> bytes:
 
     def row(texts: list[str], accuracy: Accuracy, gain: Gain, trained: float, note: str) -> None:
         numbers = (accuracy.psnr, accuracy.ssim, accuracy.rmse, accuracy.bias, *gain, trained)
-        table.writerow([*map(_as_text, texts), *(f"{n:.6g}" for n in numbers), _as_text(note)])
+        table.writerow([*map(as_text, texts), *(f"{n:.6g}" for n in numbers), as_text(note)])
 
     for tally in study.tallies:
         subject = tally.subject
@@ -33,13 +32,9 @@ def evaluation_table(study: Study) -> bytes:
             faults = "" if index else "; ".join(tally.faults())
             row(texts, accuracy, tally.gain(name), subject.trained_shares.get(name, 0), faults)
     for name, reason in study.left_out:
-        table.writerow([_as_text(name), *[""] * (len(COLUMNS) - 2), _as_text(reason)])
+        table.writerow([as_text(name), *[""] * (len(COLUMNS) - 2), as_text(reason)])
     for name in study.names if len(study.tallies) > 1 else ():
         texts = ["mean", "", name, study.unit]
         note = f"of {len(study.tallies)} inputs"
         row(texts, study.accuracies()[name], study.gain(name), study.trained_share(name), note)
     return file.getvalue().encode("utf-8", "replace")
-
-
-def _as_text(cell: str) -> str:
-    return f"'{cell}" if cell.startswith(FORMULA_SIGNS) else cell
