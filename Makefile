@@ -19,7 +19,7 @@ export QGIS_CUSTOM_CONFIG_PATH := $(DEV)/profile-$(FLAVOUR)
 export QGIS_PLUGINPATH := $(DEV)/site
 export QT_QPA_PLATFORM := offscreen
 export ORT_DISABLE_TELEMETRY := 1
-RUNTIME := "$(or $(CLN_PYTHON),$(CLN_HOME)/runtime/bin/python)"
+RUNTIME := "$$(python3 launch.py tools.runtime_python)"
 TOOLS := $(ACTIVATE) "$(DEV)/tools-$(FLAVOUR)/bin/python"
 ARRAYS ?= $(DEV)/arrays
 LINKED := __init__.py api.py launch.py metadata.txt cln_plugin training models resources benchmarks tools
@@ -36,7 +36,7 @@ define install_missing
 	  $$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(1); fi
 endef
 
-.PHONY: demo test test-qgis test-runtime test-gpu test-qt6 lint zip bench end-to-end every-file arrays models quality experiments paper translations plugin runtime tools
+.PHONY: demo test test-qgis test-runtime test-platforms test-gpu test-qt6 lint zip bench end-to-end every-file arrays models quality experiments paper translations plugin runtime tools
 .NOTPARALLEL:
 
 demo: plugin
@@ -61,6 +61,11 @@ test-runtime: tools
 test-qt6: tools
 	$(RUNTIME) -m pip install -q --upgrade --target "$(DEV)/qt6" -r tests/qt6/requirements.txt
 	PYTHONPATH="$(DEV)/qt6" $(RUNTIME) -m pytest tests/qt6 $(PYTEST_OPTIONS)
+
+# This downloads Windows's packages, about 1.5 GB.
+test-platforms: tools
+	$(TOOLS) -m pip install -q -r resources/requirements/rattler.txt -r resources/requirements/uv.txt
+	$(TOOLS) -m pytest tests/platforms $(PYTEST_OPTIONS)
 
 # The real GPU code, on Mesa's Vulkan driver for the CPU. Debian 12's own is too old for WebGPU.
 LAVAPIPE := $(DEV)/lavapipe/share/vulkan/icd.d/lvp_icd.$(shell uname -m).json

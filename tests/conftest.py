@@ -2,6 +2,7 @@ import os
 import runpy
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -18,3 +19,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def own_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLN_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("CLN_PYTHON", raising=False)
+    return tmp_path / "home"

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from ..core.about import ROOT
 from ..core.choices import DEFAULT_SCALE
-from ..core.errors import ChildError, SetupError
+from ..core.errors import ChildError, DeviceError, SetupError
 from ..core.feedback import Feedback
 from ..core.raster_ref import Raster
-from ..core.staging import staged_folder
 from ..core.window import Window
 from ..formats.bundled import bundled_model
 from ..methods.base import Delivery
@@ -21,8 +20,11 @@ from ..raster.file_reader import FileReader
 from ..raster.source import Source
 from ..runtime import environment
 from ..runtime.child import Child
-from ..runtime.install import packages
-from ..runtime.install.build import build_environment
+from ..runtime.install import folders, packages
+from ..runtime.install.build import build_runtime
+from ..runtime.install.causes import InstallError
+from ..runtime.install.nvidia import nvidia_gpu
+from ..runtime.platforms import conda_platform, this_computer
 from .order import Order
 from .pipeline import Pipeline
 from .planning import make_plan
@@ -39,52 +41,75 @@ def setup(options: SetupOptions, feedback: Feedback | None = None) -> Path:
         _try_out(users, options, feedback)
         return users
 
-    folder = environment.runtime_folder()
+    platform = conda_platform(this_computer())
+    try:
+        with folders.sole_installer(feedback):
+            python = _install(platform, options, feedback)
+    except OSError as error:
+        raise InstallError([str(error)]) from error
+    feedback.progress(1)
+    return python
+
+
+def _install(platform: str, options: SetupOptions, feedback: Feedback) -> Path:
     record = environment.read_record()
-    options = replace(options, training=options.training or bool(record and record.training))
-    wanted = packages.pip_calls(options.device, options.training, packages.nvidia_driver())
-    if record and record.pip_calls == wanted and not environment.needs_installing(options.training):
+    if record:
+        chosen = record.chosen_build if options.build == "auto" else options.build
+        options = replace(options, training=options.training or record.training, build=chosen)
+    gpu = nvidia_gpu() if options.device != "cpu" and options.build != "small" else None
+    build = packages.choose_build(platform, gpu, options.device, options.build, options.training)
+    if gpu and build.kind not in packages.CUDAS:
+        feedback.warn(f"{packages.why_no_cuda(gpu)} The small build is used instead.")
+
+    def take_into_use(folder: Path) -> Path:
+        python = environment.python_in(folder)
+        device = _try_out(python, options, feedback)
+        digest = packages.requirements_digest()
+        environment.write_record(
+            environment.Record(
+                folder.name, build.kind, options.build, build.training, device, digest
+            )
+        )
+        return python
+
+    if record and record.build == build.kind and not environment.needs_installing(build.training):
         try:
-            _try_out(environment.python_in(folder), options, feedback)
-            feedback.info(f"The runtime in {folder} is up to date.")
-            return environment.python_in(folder)
+            python = take_into_use(record.folder)
+            folders.remove_outdated()
+            feedback.info(f"The runtime in {record.folder} is up to date.")
+            return python
         except (SetupError, ChildError):
             feedback.warn("The runtime does not work, so it is being installed again.")
 
-    feedback.info(f"Installing in {folder}.")
-    try:
-        with staged_folder(folder) as new:
-            build_environment(new, wanted, options.proxy, feedback)
-            device = _try_out(environment.python_in(new), options, feedback)
-            record = environment.Record(
-                wanted, device, options.training, packages.requirements_digest()
-            )
-            environment.write_record(new, record)
-    except OSError as error:
-        raise SetupError(
-            f"Cannot install in {folder}: {error.strerror}. Free some disk space, "
-            "or set CLN_HOME to a folder that you can write to."
-        ) from error
-    feedback.progress(1)
-    return environment.python_in(folder)
+    with folders.new_folder() as folder:
+        feedback.info(f"Installing in {folder}.")
+        build_runtime(folder, build, options.proxy, options.certificates, feedback)
+        return take_into_use(folder)
 
 
 def _try_out(python: Path, options: SetupOptions, feedback: Feedback) -> str:
-    """Returns the device that ran a model."""
+    """Returns the best device that ran a model. Only the CPU has to."""
     feedback.status("Trying a model")
     with Child(feedback, python) as child:
-        pipeline = Pipeline(child, feedback, "cpu" if options.device == "cpu" else "auto")
-        source = Source(Raster(str(SAMPLE)))
-        order = Order([FileReader(source, describe(source, 1))], Delivery(FLOATS), DEFAULT_SCALE)
-        plan = make_plan(order, pipeline.card, Feedback())
-        with pipeline.run(plan, [TRIAL_WINDOW.scaled(DEFAULT_SCALE)]) as outcomes:
-            next(outcomes)
-        device = pipeline.device(
-            bundled_model(plan.tasks[0].subject.bands[0].spectrum, DEFAULT_SCALE)
-        )
+        device = _run_a_model(child, "cpu")
         # Starting these imports their packages, which also builds Matplotlib's list of fonts.
         child.start("scoring").started.result()
         if options.training:
             child.start("training").started.result()
+        if options.device != "cpu":
+            try:
+                device = _run_a_model(child, "gpu")
+            except (DeviceError, ChildError) as error:  # a graphics driver can crash the child
+                feedback.info(str(error))
     feedback.info(f"The runtime works, on the {device}.")
     return device
+
+
+def _run_a_model(child: Child, device: str) -> str:
+    pipeline = Pipeline(child, child.feedback, device)
+    source = Source(Raster(str(SAMPLE)))
+    order = Order([FileReader(source, describe(source, 1))], Delivery(FLOATS), DEFAULT_SCALE)
+    plan = make_plan(order, pipeline.card, Feedback())
+    with pipeline.run(plan, [TRIAL_WINDOW.scaled(DEFAULT_SCALE)]) as outcomes:
+        next(outcomes)
+    return pipeline.device(bundled_model(plan.tasks[0].subject.bands[0].spectrum, DEFAULT_SCALE))

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from urllib.parse import quote
 
 import qgis.utils
 from qgis.core import QgsApplication, QgsNetworkAccessManager
-from qgis.PyQt.QtCore import QThread
+from qgis.PyQt.QtCore import QEventLoop, Qt, QThread, QTimer
 from qgis.PyQt.QtNetwork import QNetworkProxy
 from qgis.PyQt.QtWidgets import QMessageBox
 
 from ..core.errors import SetupError
+from ..options.setup import SetupOptions
 from ..runtime import environment
 from ..runtime.install import packages
+from ..runtime.install.nvidia import NvidiaGpu, nvidia_gpu
+from ..runtime.platforms import conda_platform, this_computer
 from .look import tr
 
 
@@ -20,28 +25,77 @@ def in_desktop() -> bool:
     return qgis.utils.iface is not None
 
 
-def agrees_to_install(training: bool) -> bool:
-    """Whether the runtime is lacking and wanted. Headless, the job's error says what to run."""
+def agreed_install(training: bool) -> SetupOptions | None:
+    """What to install, if the runtime is lacking and wanted. Headless, the job's error says what to run."""
     if not in_desktop() or QThread.currentThread() != QgsApplication.instance().thread():
-        return False
+        return None
     if not environment.needs_installing(training):
-        return False
-    download, disk = packages.megabytes(training, packages.nvidia_driver())
+        return None
+    record = environment.read_record()
+    training = training or bool(record and record.training)
+    chosen = record.chosen_build if record else "auto"
+    platform = conda_platform(this_computer())
+    gpu = None if chosen == "small" else _nvidia_gpu()
+    build = packages.choose_build(platform, gpu, "auto", chosen, training)
+    small = packages.choose_build(platform, gpu, "auto", "small", training)
+    options = SetupOptions(training=training)
+
+    box = QMessageBox(qgis.utils.iface.mainWindow())
+    box.setIcon(QMessageBox.Icon.Question)
+    box.setWindowTitle(tr("Install the runtime"))
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(_question(build, small))
+    yes = box.addButton(QMessageBox.StandardButton.Yes)
+    box.setEscapeButton(box.addButton(QMessageBox.StandardButton.No))
+    box.setDefaultButton(yes)
+    answers: dict[object, SetupOptions] = {yes: options}
+    if build != small:
+        yes.setText(tr("Install with CUDA"))
+        only_small = box.addButton(tr("Install the small build"), QMessageBox.ButtonRole.YesRole)
+        answers[only_small] = replace(options, build="small")
+    box.exec()
+    agreed = answers.get(box.clickedButton())
+    box.deleteLater()
+    if agreed is None:
+        raise SetupError(tr("Nothing was installed. Run this again when you want the runtime."))
+    return agreed
+
+
+def _question(build: packages.Build, small: packages.Build) -> str:
+    def size(of: packages.Build) -> str:
+        text = tr("The download is about {:,} MB, and takes about {:,} MB on disk.")
+        return text.format(*of.megabytes())
+
     needs = (
         tr("Training needs PyTorch and ONNX Runtime.")
-        if training
+        if build.training
         else tr("This plugin needs ONNX Runtime.")
     )
-    question = tr(
-        "The download is about {download} MB, and takes about {disk} MB in {folder}. "
-        "QGIS itself is not changed.\n\nInstall it now, and then run?"
-    ).format(download=download, disk=disk, folder=environment.home())
-    answer = QMessageBox.question(
-        qgis.utils.iface.mainWindow(), tr("Install the runtime"), f"{needs} {question}"
-    )
-    if answer != QMessageBox.StandardButton.Yes:
-        raise SetupError(tr("Nothing was installed. Run this again when you want the runtime."))
-    return True
+    if build == small:
+        paragraphs = [f"{needs} {size(build)}"]
+    else:
+        cuda = tr("CUDA is made for your NVIDIA GPU, and can train on it.")
+        other = tr("The small build runs models on any GPU, and trains on the CPU.")
+        paragraphs = [needs, f"{cuda} {size(build)}", f"{other} {size(small)}"]
+    where = tr("It goes in {}. QGIS itself is not changed.").format(environment.home())
+    return "\n\n".join([*paragraphs, where, tr("Install it now, and then run?")])
+
+
+def _nvidia_gpu() -> NvidiaGpu | None:
+    """Found on another thread, so that QGIS goes on drawing."""
+    waiting, timer = QEventLoop(), QTimer()
+    with ThreadPoolExecutor(1) as thread:
+        found = thread.submit(nvidia_gpu)
+        timer.timeout.connect(lambda: waiting.quit() if found.done() else None)
+        timer.start(20)
+        waiting.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        timer.stop()
+    return found.result()
+
+
+def trusted_certificates() -> str:
+    """The authorities that QGIS trusts, the system's among them, as PEM text."""
+    return bytes(QgsApplication.authManager().trustedCaCertsPemText()).decode("ascii")
 
 
 def proxy_url() -> str | None:

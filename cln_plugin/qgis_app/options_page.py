@@ -78,8 +78,10 @@ class OptionsPage(QgsOptionsPageWidget):
         user_models.set_folder(self.models.filePath())
 
     def _show_runtime(self) -> None:
+        from ..runtime.install import folders  # here, because NumPy would slow QGIS's start
+
         record = environment.read_record()
-        self.remove.setEnabled(environment.runtime_folder().exists())
+        self.remove.setEnabled(bool(folders.runtime_folders()))
         if environment.users_python_name():
             self.runtime.setText(
                 tr("{} (set by CLN_PYTHON)").format(environment.users_python_name())
@@ -89,15 +91,17 @@ class OptionsPage(QgsOptionsPageWidget):
             contents = (
                 tr("With PyTorch, for training") if record.training else tr("Without PyTorch")
             )
-            self.runtime.setText(f"{environment.runtime_folder()}\n{contents}")
+            self.runtime.setText(f"{record.folder}\n{contents}")
             self.device.setText(record.device)
         else:
             self.runtime.setText(tr("Not installed. You will be asked when it is first needed."))
             self.device.setText(tr("Not known yet"))
 
     def _remove_runtime(self) -> None:
+        from ..runtime.install import folders
+
         title = tr("Remove the runtime")
-        if environment.any_running():
+        if folders.is_busy():
             QMessageBox.warning(
                 self, title, tr("A job is using it. Try again when that has finished.")
             )
@@ -105,7 +109,7 @@ class OptionsPage(QgsOptionsPageWidget):
         question = tr("It will have to be downloaded again before the next use. Remove it?")
         if QMessageBox.question(self, title, question) == QMessageBox.StandardButton.Yes:
             try:
-                environment.remove_runtime()
+                folders.remove_runtime()
             except ClnError as error:
                 QMessageBox.warning(self, title, str(error))
             self._show_runtime()

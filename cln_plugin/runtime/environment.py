@@ -13,8 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from ..core.errors import SetupError
-from . import platforms
+from ..core.errors import OutputError, SetupError
+from ..core.staging import write_whole
+from . import locks, platforms
 from .install import packages
 
 POLL_SECONDS = 0.05
@@ -27,18 +28,29 @@ KEEP_MEMORY = {
     "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
     "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
 }
-RECORD = "installed.json"
+# Unlike a virtual environment, a whole Python would read the user's own packages. It compiles
+# each module at its first import, so it must be allowed to keep the result.
+OWN_PYTHON = {"PYTHONNOUSERSITE": "1", "PYTHONDONTWRITEBYTECODE": ""}
+RECORD = "runtime.json"
+# Version 0.1 made a virtual environment, always in this folder, with its record inside.
+VENV, VENV_RECORD = "runtime", "installed.json"
 
 _running: weakref.WeakSet[subprocess.Popen[bytes]] = weakref.WeakSet()
 
 
 class Record(NamedTuple):
-    """What a finished install left. Without one, there is no runtime."""
+    """Names the runtime in use. Writing it is the one step that switches to another."""
 
-    pip_calls: list[list[str]]
-    device: str
+    folder_name: str
+    build: str  # one of packages.Build's kinds
+    chosen_build: str  # the BUILD that the user last asked for
     training: bool
-    requirements: str  # which change when the plugin is upgraded
+    device: str
+    requirements: str  # which change when the plugin is upgraded; empty if it is broken
+
+    @property
+    def folder(self) -> Path:
+        return home() / self.folder_name
 
 
 def home() -> Path:
@@ -48,51 +60,40 @@ def home() -> Path:
     return platforms.data_folder(sys.platform, os.environ, Path.home()) / "cln_superres"
 
 
-def runtime_folder() -> Path:
-    return home() / "runtime"
-
-
 def python_in(folder: Path) -> Path:
-    return folder / platforms.venv_python(sys.platform)
+    return folder / platforms.runtime_python_name(sys.platform, folder.name == VENV)
 
 
 def read_record() -> Record | None:
-    try:
-        return Record(**json.loads((runtime_folder() / RECORD).read_text("utf-8")))
-    except (OSError, ValueError, TypeError):
-        return None
+    with suppress(OSError, ValueError, TypeError):
+        return Record(**json.loads((home() / RECORD).read_bytes()))
+    with suppress(OSError, ValueError, TypeError, LookupError):
+        venv = json.loads((home() / VENV / VENV_RECORD).read_bytes())
+        is_enough = venv["requirements"] and packages.is_enough(venv["pip_calls"][-1])
+        requirements = packages.requirements_digest() if is_enough else ""
+        return Record(VENV, "", "auto", venv["training"], venv["device"], requirements)
+    return None
+
+
+def write_record(record: Record) -> None:
+    write_whole(home() / RECORD, json.dumps(record._asdict()).encode())
 
 
 def needs_installing(training: bool) -> bool:
     if users_python_name():
         return False
     record = read_record()
-    if record is None or not python_in(runtime_folder()).exists():
+    if record is None or not python_in(record.folder).exists():
         return True
     return training > record.training or record.requirements != packages.requirements_digest()
 
 
 def mark_broken() -> None:
     """So that the next use offers to install it again."""
-    if not users_python_name():
-        record = read_record()
-        with suppress(OSError):
-            if record:
-                write_record(runtime_folder(), record._replace(requirements=""))
-
-
-def write_record(folder: Path, record: Record) -> None:
-    (folder / RECORD).write_text(json.dumps(record._asdict()), "utf-8")
-
-
-def remove_runtime() -> None:
-    try:
-        (runtime_folder() / RECORD).unlink(missing_ok=True)
-        shutil.rmtree(runtime_folder())
-    except OSError as error:
-        raise SetupError(
-            f"Cannot remove {runtime_folder()}: {error.strerror}. Close QGIS and delete it."
-        ) from error
+    record = read_record()
+    if record and not users_python_name():
+        with suppress(OutputError):
+            write_record(record._replace(requirements=""))
 
 
 def users_python_name() -> str:
@@ -113,11 +114,12 @@ def users_python() -> Path | None:
 
 
 def runtime_python(training: bool = False) -> Path:
-    python = users_python() or python_in(runtime_folder())
-    if not python.exists():
-        raise SetupError(f"The runtime is not installed. Run this once: {setup_command(training)}")
+    if users := users_python():
+        return users
     record = read_record()
-    if training and not users_python_name() and record and not record.training:
+    if record is None or not (python := python_in(record.folder)).exists():
+        raise SetupError(f"The runtime is not installed. Run this once: {setup_command(training)}")
+    if training and not record.training:
         raise SetupError(
             "Training needs PyTorch, which the runtime does not have. Run this once: "
             f"{setup_command(training)}"
@@ -137,28 +139,35 @@ def start(
     stdin: int,
     stderr: int | IO[bytes],
     extra: Mapping[str, str] | None = None,
+    holding: Path | None = None,
 ) -> subprocess.Popen[bytes]:
+    """While it runs, nobody removes the runtime that it is part of, or the one it is `holding`."""
+    program = Path(command[0])
+    own_folder = next((folder for folder in program.parents if folder.parent == home()), None)
     variables = {key: value for key, value in os.environ.items() if key not in QGIS_VARIABLES}
+    variables.update(ORT_DISABLE_TELEMETRY="1", PYTHONUTF8="1", **KEEP_MEMORY)
+    if own_folder:
+        variables.update(OWN_PYTHON)
+    if (libraries := program.parent / "Library" / "bin").is_dir():
+        # Conda's DLLs on Windows. They go ahead of QGIS's, which have the same names.
+        search = (str(program.parent), str(libraries), variables.get("PATH", ""))
+        variables["PATH"] = os.pathsep.join(search)
     try:
-        process = subprocess.Popen(  # nosec B603
-            command,
-            stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=stderr,
-            env={
-                **variables,
-                "ORT_DISABLE_TELEMETRY": "1",
-                "PYTHONUTF8": "1",
-                **KEEP_MEMORY,
-                **(extra or {}),
-            },
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+        with locks.in_use(holding or own_folder) as descriptors:
+            process = subprocess.Popen(  # nosec B603
+                command,
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                env={**variables, **(extra or {})},
+                pass_fds=descriptors,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
     except OSError as error:
-        raise SetupError(
-            f"Cannot start {command[0]}: {error.strerror}. "
-            "Run 'Install runtime' (cln:setup), or set CLN_PYTHON to a Python that works."
-        ) from error
+        cure = "Run 'Install runtime' (cln:setup), or set CLN_PYTHON to a Python that works."
+        if own_folder and isinstance(error, PermissionError):
+            cure = "Set CLN_HOME to a folder in which programs are allowed to run."
+        raise SetupError(f"Cannot start {program}: {error.strerror}. {cure}") from error
     _running.add(process)
     return process
 

@@ -69,7 +69,7 @@ def test_the_options_page_shows_and_removes_the_runtime(seen, folder):
         and device
         and models == str(folder / "home" / "models")
     )
-    assert "Not installed" in afterwards and not (folder / "home" / "runtime").exists()
+    assert "Not installed" in afterwards and not list(folder.glob("home/runtime*"))
 
 
 def test_training_runs_in_the_background_is_cancelled_and_resumes(seen):

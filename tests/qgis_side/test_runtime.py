@@ -1,22 +1,15 @@
 import subprocess
-import sys
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 from cln_superres import api
 from cln_superres.cln_plugin.core.errors import Cancelled, DeviceError, SetupError
-from cln_superres.cln_plugin.runtime import environment, platforms
-from cln_superres.cln_plugin.runtime.install import packages
+from cln_superres.cln_plugin.runtime import environment, pool
+from cln_superres.cln_plugin.runtime.install import folders
 from ground import Log
 from rasters import run
-
-
-@pytest.fixture
-def own_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("CLN_HOME", str(tmp_path / "home"))
-    monkeypatch.delenv("CLN_PYTHON", raising=False)
-    return tmp_path / "home"
 
 
 @pytest.fixture(scope="module")
@@ -43,46 +36,51 @@ def test_the_gpu_build_with_no_driver(scene, gpu_build, monkeypatch):
         api.train(api.TrainOptions(api.DataOptions([scene]), scene.with_suffix(".onnx")))
 
 
-def test_install_cancel_break_and_repair(own_home, scene):
+def runtimes_in(home):
+    return sorted(path.name for path in home.iterdir() if path.is_dir())
+
+
+def test_install_break_and_repair_with_cancels_and_a_rival(own_home, scene, monkeypatch, tmp_path):
     options = api.SetupOptions(device="cpu")
     with pytest.raises(Cancelled):
         api.setup(options, Log(lambda log: "Collecting" in log.text))
-    assert environment.needs_installing(False) and not list(own_home.iterdir())
+    assert environment.needs_installing(False) and not runtimes_in(own_home)
 
-    log = Log()
-    api.setup(options, log)
-    assert log.fractions == sorted(log.fractions) and len(log.fractions) > 5
+    logs = Log(), Log()
+    with ThreadPoolExecutor() as threads:
+        (python,) = set(threads.map(partial(api.setup, options), logs))
+    installing, waiting = sorted(logs, key=lambda log: "up to date" in log.text)
+    assert "Waiting for another install" in waiting.text and "Installing in" not in waiting.text
+    assert installing.fractions == sorted(installing.fractions) and len(installing.fractions) > 5
+    assert own_home in python.resolve().parents
     assert not environment.needs_installing(False) and environment.needs_installing(True)
     with pytest.raises(SetupError, match="setup"):
         api.train(api.TrainOptions(api.DataOptions([scene]), scene.with_suffix(".onnx")))
 
-    next(
-        own_home.glob("runtime/lib/*/site-packages/onnxruntime/capi/onnxruntime_pybind11_state*")
-    ).unlink()
+    with pytest.raises(Cancelled):
+        api.setup(
+            api.SetupOptions(build="small"), Log(lambda log: "Downloading Python" in log.text)
+        )
+    users_packages = tmp_path / "user" / "lib" / "python3.11" / "site-packages"
+    users_packages.mkdir(parents=True)
+    (users_packages / "onnxruntime.py").write_text("raise ImportError('the wrong one')")
+    monkeypatch.setenv("PYTHONUSERBASE", str(tmp_path / "user"))
+    assert run(scene).valid.all() and runtimes_in(own_home) == ["runtime-1"]
+
+    pool.close_idle()
+    next(own_home.glob("*/lib/*/site-packages/onnxruntime/capi/onnxruntime_pybind11*")).unlink()
     with pytest.raises(SetupError, match="cannot load a package"):
         run(scene)
     assert environment.needs_installing(False)
-    api.setup(options)
-    assert run(scene).valid.all()
-    environment.remove_runtime()
-    assert not list(own_home.iterdir())
+    assert api.setup(api.SetupOptions(build="small")) != python
+    assert run(scene).valid.all() and runtimes_in(own_home) == ["runtime-2"]
+    assert list(own_home.glob("*/lib/*/site-packages/onnxruntime_ep_webgpu"))
+    api.setup(api.SetupOptions())
+    assert environment.read_record().chosen_build == "small"
 
-
-def test_an_install_goes_through_the_proxy_and_keeps_its_password_quiet(own_home, monkeypatch):
-    started = []
-
-    def start(command, extra, **streams):
-        started.append((command, extra))
-        return environment.start(
-            [sys.executable, "-c", f"exit({int('install' in command)})"], **streams
-        )
-
-    monkeypatch.setattr("cln_superres.cln_plugin.runtime.install.build.start", start)
-    options = api.SetupOptions(proxy="http://ann:s3cret@127.0.0.1:3128")
-    with pytest.raises(SetupError, match="proxy settings") as caught:
-        api.setup(options)
-    assert started[-1][1]["https_proxy"] == options.proxy
-    assert "s3cret" not in f"{caught.value} {options} {[command for command, _ in started]}"
+    assert run(scene).valid.all() and not folders.is_busy()
+    folders.remove_runtime()
+    assert environment.needs_installing(False) and not runtimes_in(own_home)
 
 
 def test_cln_python_is_used_as_it_is_however_much_it_prints(own_home, tmp_path, scene, monkeypatch):
@@ -103,62 +101,3 @@ def test_cln_python_is_used_as_it_is_however_much_it_prints(own_home, tmp_path, 
     monkeypatch.setenv("CLN_PYTHON", "/no/such/python")
     with pytest.raises(SetupError, match="CLN_PYTHON"):
         run(scene)
-
-
-@pytest.mark.parametrize(
-    ("device", "driver", "platform", "onnxruntime", "torch_build"),
-    [
-        ("auto", None, "linux", "onnxruntime>=1.19,<1.33", "cpu"),
-        ("auto", 470, "linux", "onnxruntime>=1.19,<1.33", "cpu"),
-        ("auto", 550, "linux", "onnxruntime-gpu[cuda,cudnn]>=1.19,<1.27", "cu126"),
-        ("auto", 580, "win32", "onnxruntime-gpu[cuda,cudnn]>=1.19,<1.33", "cu130"),
-        ("cpu", 580, "linux", "onnxruntime>=1.19,<1.33", "cpu"),
-        ("auto", None, "win32", "onnxruntime-directml>=1.19,<1.25", "cpu"),
-        ("auto", None, "darwin", "onnxruntime>=1.19,<1.33", None),
-    ],
-)
-def test_the_build_suits_the_driver(device, driver, platform, onnxruntime, torch_build):
-    arguments = packages.pip_calls(device, True, driver, platform)
-    assert arguments[-1][0] == onnxruntime
-    assert [a.split("/")[-3] for a in arguments[0] if a.startswith("https")] == [
-        torch_build
-    ] * bool(torch_build)
-    assert "torch" not in str(packages.pip_calls(device, False, driver, platform))
-
-
-@pytest.mark.parametrize(
-    ("platform", "prefix", "python"),
-    [
-        (
-            "win32",
-            PureWindowsPath("C:/OSGeo4W/apps/Python312"),
-            "C:/OSGeo4W/apps/Python312/python.exe",
-        ),
-        (
-            "darwin",
-            PurePosixPath("/Applications/QGIS.app/Contents/MacOS"),
-            platforms.MACOS_PYTHONS[0],
-        ),
-        ("darwin", PurePosixPath("/opt/conda/envs/gis"), "/opt/conda/envs/gis/bin/python3.12"),
-        ("linux", PurePosixPath("/usr"), "/usr/bin/python3.12"),
-    ],
-)
-def test_the_python_to_build_from(platform, prefix, python):
-    assert platforms.base_pythons(platform, prefix, (3, 12))[0].as_posix() == python
-
-
-@pytest.mark.parametrize(
-    ("platform", "variables", "folder"),
-    [
-        ("win32", {"LOCALAPPDATA": "/local"}, "/local"),
-        ("darwin", {}, "/u/Library/Application Support"),
-        ("linux", {}, "/u/.local/share"),
-        (
-            "linux",
-            {"XDG_DATA_HOME": "/u/.var/app/org.qgis.qgis/data"},
-            "/u/.var/app/org.qgis.qgis/data",
-        ),
-    ],
-)
-def test_where_the_runtime_goes(platform, variables, folder):
-    assert platforms.data_folder(platform, variables, Path("/u")) == Path(folder)

@@ -17,7 +17,7 @@ from cln_superres.cln_plugin.qgis_app.loaded_outputs import PROJECT
 from cln_superres.cln_plugin.qgis_app.look import icon, manual_link
 from cln_superres.cln_plugin.qgis_app.manual import PICTURE_WIDTH, Manual
 from cln_superres.cln_plugin.qgis_app.options_page import OptionsPageFactory
-from PyQt6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PyQt6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PyQt6.QtGui import QDesktopServices, QDragEnterEvent, QDropEvent, QTextDocument
 from PyQt6.QtNetwork import QNetworkProxy
 from PyQt6.QtWidgets import QApplication, QLineEdit, QMainWindow, QMenu, QMessageBox, QTextBrowser
@@ -41,6 +41,8 @@ def iface(monkeypatch, tmp_path):
     # Or PyQt6 would end the process for an error in a slot.
     monkeypatch.setattr(sys, "excepthook", lambda _, error, __: errors.append(error))
     yield iface
+    # As QGIS's event loop would, while the window that owns them still exists.
+    APPLICATION.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     assert not errors
 
 
@@ -117,11 +119,33 @@ def test_the_question_before_an_install():
             lambda: (box := QApplication.activeModalWidget()) and box.button(button).click()
         )
         timer.start()
-        return first_use.agrees_to_install(training=False)
+        return first_use.agreed_install(training=False)
 
     assert answer(QMessageBox.StandardButton.Yes)
     with pytest.raises(SetupError, match="Nothing was installed"):
         answer(QMessageBox.StandardButton.No)
+
+
+@pytest.mark.parametrize(
+    ("button", "build"), [("Install with CUDA", "auto"), ("Install the small build", "small")]
+)
+def test_the_choice_of_cuda_is_found_while_the_interface_runs(monkeypatch, button, build):
+    interface_ran = threading.Event()
+
+    def answer():
+        interface_ran.set()
+        if box := QApplication.activeModalWidget():
+            next(each for each in box.buttons() if each.text() == button).click()
+
+    def slow_search():
+        assert interface_ran.wait(30)
+        return first_use.NvidiaGpu(8.6, 580)
+
+    monkeypatch.setattr(first_use, "nvidia_gpu", slow_search)
+    timer = QTimer(interval=10)
+    timer.timeout.connect(answer)
+    timer.start()
+    assert first_use.agreed_install(training=False).build == build
 
 
 def test_the_proxy():

@@ -77,8 +77,8 @@ class Algorithm(QgsProcessingAlgorithm):
             options = values.read(self.options_class)
             self._files = values.destinations
             self._jobs = [self.job(options, parameters, context)]
-            if self.needs_runtime and first_use.agrees_to_install(self.needs_pytorch):
-                self._jobs.insert(0, installing(SetupOptions(training=self.needs_pytorch)))
+            if self.needs_runtime and (install := first_use.agreed_install(self.needs_pytorch)):
+                self._jobs.insert(0, installing(install))
         except ClnError as error:
             self._refusal = error  # raised here, QGIS would show it with a traceback
         return True
@@ -101,7 +101,9 @@ class Algorithm(QgsProcessingAlgorithm):
 def installing(options: SetupOptions) -> Job:
     from ...jobs.setup import setup
 
-    options = replace(options, proxy=first_use.proxy_url())
+    options = replace(
+        options, proxy=first_use.proxy_url(), certificates=first_use.trusted_certificates()
+    )
     return lambda feedback: {"PYTHON": str(setup(options, feedback))}
 
 

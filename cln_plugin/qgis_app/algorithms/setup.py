@@ -23,10 +23,10 @@ class SetupAlgorithm(Algorithm):
 
     def shortHelpString(self) -> str:
         return tr(
-            "Downloads ONNX Runtime into a private folder and tries a model with it. "
+            "Downloads Python and ONNX Runtime into a private folder, and tries a model there. "
             "QGIS's own Python is not changed.\n"
             "The other algorithms offer to do this when they first need it. "
-            "Run it yourself to repair the runtime, or after adding a GPU."
+            "Run it yourself to repair the runtime, to change its build, or after adding a GPU."
         )
 
     def initAlgorithm(self, config: object = None) -> None:

@@ -1,124 +1,43 @@
-"""Building the private environment."""
+"""Building a runtime: a Python of its own, and then the packages."""
 
 from __future__ import annotations
 
-import queue
-import subprocess  # never through a shell  # nosec B404
-import sys
-import threading
-from collections import deque
-from collections.abc import Iterator
+import shutil
 from pathlib import Path
-from typing import IO, cast
 
 from ...core.errors import SetupError
 from ...core.feedback import Feedback
-from .. import platforms
-from ..environment import POLL_SECONDS, python_in, start
-
-# pip as one file, from its makers. Debian and Ubuntu leave pip out of Python.
-PIP_ZIPAPP = "https://bootstrap.pypa.io/pip/pip.pyz"
-DOWNLOAD = """
-import pathlib, sys, urllib.request
-pathlib.Path(sys.argv[2]).write_bytes(urllib.request.urlopen(sys.argv[1], timeout=60).read())
-"""
-# The lines of pip's that are logged, and what share of the rest each stands for.
-MILESTONES = {"Collecting": 0.02, "Downloading": 0.01, "Installing": 0.3, "Successfully": 0.3}
+from ..environment import python_in
+from . import network
+from .bootstrap import PIP_INSTALL, install_python
+from .causes import InstallError
+from .packages import TORCH, TORCH_BUILDS, Build
+from .tools import Tools
 
 
-def build_environment(
-    folder: Path, pip_calls: list[list[str]], proxy: str | None, feedback: Feedback
+def build_runtime(
+    folder: Path, build: Build, proxy: str | None, certificates: str | None, feedback: Feedback
 ) -> None:
-    """Make a virtual environment in `folder` from QGIS's Python, which is left as it is."""
-    # In the environment, not on the command line, where other users could read the password.
-    variables = {name: proxy for name in ("https_proxy", "http_proxy") if proxy}
-
-    done = 0.0
-
-    def run(failure: str, *command: object) -> None:
-        nonlocal done
-        for line in _lines_of(list(map(str, command)), variables, feedback, failure):
-            if "install" in command and (share := MILESTONES.get(line.partition(" ")[0])):
-                feedback.info(line)
-                done += (0.9 - done) * share
-                feedback.progress(done)
-
-    feedback.status("Creating the environment")
-    base, python = _base_python(), python_in(folder)
-    run(
-        "Cannot create the runtime's environment. Check the free disk space.",
-        base,
-        "-m",
-        "venv",
-        "--without-pip",
-        folder,
-    )
-    pip: list[object] = [python, "-m", "pip"]
-    try:
-        run("", python, "-m", "ensurepip")
-    except SetupError:
-        pip = [python, folder / "pip.pyz"]
-        run(
-            "This Python has no pip, and it cannot be downloaded. Check the network and QGIS's "
-            "proxy settings, or on Debian and Ubuntu run: sudo apt install python3-venv",
-            *(python, "-c", DOWNLOAD, PIP_ZIPAPP, pip[1]),
+    needed, free = build.megabytes()[1], shutil.disk_usage(folder).free // 10**6
+    if free < needed:
+        raise SetupError(
+            f"Cannot install the runtime. It needs about {needed:,} MB of disk space in "
+            f"{folder.parent}, which has {free:,} MB. Free some, or set CLN_HOME to a folder on "
+            "another disk."
         )
-    feedback.status("Downloading and installing packages")
-    for arguments in pip_calls:
-        run(
-            "Cannot install the runtime's packages. Check the network, QGIS's proxy settings and "
-            "the free disk space. For a site with no network, see docs/installing.md.",
-            *(
-                *pip,
-                "install",
-                "--no-input",
-                "--no-user",
-                "--disable-pip-version-check",
-                "--only-binary=:all:",
-            ),
-            *arguments,
-        )
-
-
-def _base_python() -> Path:
-    for candidate in platforms.base_pythons(
-        sys.platform, Path(sys.base_prefix), sys.version_info[:2]
-    ):
-        if Path(candidate).exists():
-            return Path(candidate)
-    raise SetupError(
-        "There is no Python here that the runtime can be built from. "
-        "Install Python 3 from python.org and try again, or set CLN_PYTHON."
-    )
-
-
-def _lines_of(
-    command: list[str], variables: dict[str, str], feedback: Feedback, failure: str
-) -> Iterator[str]:
-    lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    process = start(command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT, extra=variables)
-
-    def listen() -> None:
-        with cast(IO[bytes], process.stdout) as printed:
-            for line in printed:
-                lines.put(line)
-        lines.put(b"")
-
-    threading.Thread(target=listen, daemon=True).start()
-    last: deque[str] = deque(maxlen=8)
-    try:
-        while True:
-            feedback.stop_if_cancelled()
+    with network.proxy_variables(proxy) as variables:
+        tools = Tools(folder, variables, certificates, feedback)
+        install_python(tools, build.platform)
+        feedback.status("Downloading and installing packages")
+        install = (python_in(folder), "-m", "pip", *PIP_INSTALL)
+        if variant := build.torch_variant():
+            # On its own, because pip would read PyTorch's long list of builds for every package.
+            torch = (*install, "--no-deps", f"{TORCH}+{variant}")
             try:
-                line = lines.get(timeout=POLL_SECONDS)
-            except queue.Empty:
-                continue
-            if not line:
-                break
-            last.append(line.decode(errors="replace").strip())
-            yield last[-1]
-        if process.wait():
-            raise SetupError("\n".join([failure, *filter(None, last)]))
-    finally:
-        process.kill()
-        process.wait()
+                tools.run(*torch)  # the user's mirror may have it
+            except InstallError:
+                tools.run(
+                    *torch, "--find-links", TORCH_BUILDS.format(variant), source="PyTorch's site"
+                )
+        tools.run(*install, *build.requirements())
+    shutil.rmtree(tools.scratch, ignore_errors=True)
