@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, cast
 
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, Qt, QUrl, pyqtSlot
@@ -28,7 +28,6 @@ class Manual(QObject):
 
     def __init__(self, main_window: QWidget) -> None:
         super().__init__(main_window)
-        self._main_window = main_window
         self._window: _Window | None = None
         QDesktopServices.setUrlHandler(MANUAL_SCHEME, self, "show_page")
 
@@ -41,7 +40,7 @@ class Manual(QObject):
     def show_page(self, link: QUrl) -> None:
         self._close_window()
         # A modal dialog, such as the model designer's, blocks every window but its own children.
-        self._window = _Window(QApplication.activeModalWidget() or self._main_window)
+        self._window = _Window(QApplication.activeModalWidget() or cast(QWidget, self.parent()))
         self._window.pages.setSource(QUrl.fromLocalFile(str(ROOT / link.path())))
         self._window.show()
 
