@@ -17,6 +17,7 @@ from osgeo import gdal
 from ..cln_plugin.core.about import ROOT
 from ..cln_plugin.numerics.resampling import cubic, degrade
 from . import made_products
+from .dates_speed import as_files
 from .product_speed import landsat_layers, sentinel2_product
 from .resampling_speed import gdalwarp
 from .scores import print_table
@@ -69,6 +70,7 @@ def small_jobs(folder: Path) -> None:
     guides = write(folder / "guides.tif", [counts(CHIP, 1), counts(CHIP, 3)])
     coarse = write(folder / "coarse.tif", [degrade(truth, 4)], pixel=120)
     enlarged = write(folder / "enlarged.tif", [cubic(degrade(truth, 4), 4)])
+    day, *days = as_files(folder, CHIP, 9)
     landsat = made_products.landsat(folder, landsat_layers(CHIP))
     output, sharpen = {"OUTPUT": folder / "output.tif"}, "cln:superresolve"
     jobs: dict[str, Run] = {
@@ -76,6 +78,7 @@ def small_jobs(folder: Path) -> None:
         "with uncertainty": (sharpen, {"INPUT": band, "UNCERTAINTY": folder / "u.tif", **output}),
         "an oversampled band": (sharpen, {"INPUT": enlarged, **output}),
         "with two guides": (sharpen, {"INPUT": coarse, "GUIDE": [guides], **output}),
+        "with eight other dates": (sharpen, {"INPUT": day, "OTHER_DATES": days, **output}),
         "a Landsat product": ("cln:product", {"INPUT": landsat, **output}),
         "a Sentinel-2 product": (
             "cln:product",

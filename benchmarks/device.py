@@ -45,7 +45,7 @@ def check_method(name: str, device: str, size: int, seconds: float) -> bool:
     method, chunk = CASES[name](size, on_cpu.card)
 
     def measured(service: MethodService) -> tuple[float, Image]:
-        state = service.fit(method, [chunk]) if method.sampling else None
+        state = service.fit(method, [chunk]) if method.sampling or method.parts else None
 
         def outputs(_: int = 0) -> Image:
             return np.stack([each.values for each in service.apply(method, chunk, state).values()])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +17,13 @@ from ..cln_plugin.formats.bundled import SENTINEL2_MODEL
 from ..cln_plugin.formats.model_card import ModelCard
 from ..cln_plugin.methods import method_for
 from ..cln_plugin.methods.base import BAND, Chunk, Delivery, Method, Request
+from ..cln_plugin.methods.date_facts import Date
+from ..cln_plugin.methods.fused_series import SAMPLES, FusedSeries, date_role
 from ..cln_plugin.methods.guided import GUIDES, Guided
 from ..cln_plugin.methods.model_choice import Model, choose_model
+from ..cln_plugin.methods.network_method import NetworkMethod
 from ..cln_plugin.methods.sentinel2 import Sentinel2
+from ..cln_plugin.methods.several_dates import SeveralDates
 from ..cln_plugin.methods.with_uncertainty import WithUncertainty
 from ..cln_plugin.numerics import sentinel2_fit
 from ..cln_plugin.numerics.encoding import FLOATS
@@ -72,6 +76,26 @@ def sentinel2(size: int, read_card: ReadCard) -> Case:
     return method, Chunk(blocks[BAND].window.scaled(2), blocks)
 
 
+def several_dates(size: int, read_card: ReadCard) -> Case:
+    fine = ground(3 * size + 2)
+    images = [degrade(fine[y:, x:][: 3 * size, : 3 * size], 3) for y, x in np.ndindex(3, 2)]
+    return with_dates(method_for(_request(3, read_card)), images)
+
+
+def with_dates(alone: Method, images: Sequence[Image], composite: bool = False) -> Case:
+    """Dates on one grid. The first is the input."""
+    assert isinstance(alone, NetworkMethod)
+    band, *others = map(Block.of, images)
+    dates = {date_role(index): block for index, block in enumerate(others)}
+    same, finer = Placement.parallel(1), Placement.parallel(alone.scale)
+    named = tuple(Date(role, 0) for role in dates)
+    series = FusedSeries(
+        alone.band, alone.model, named, (same,), finer, same, band.window, composite
+    )
+    blocks = {BAND: band, SAMPLES: band, **dates}
+    return SeveralDates(alone, series), Chunk(band.window.scaled(alone.scale), blocks)
+
+
 def uncertainty(size: int, read_card: ReadCard) -> Case:
     method, chunk = single_band(size, read_card)
     return WithUncertainty(method), chunk
@@ -82,4 +106,7 @@ def _request(scale: int, read_card: ReadCard, oversampling: float = 1) -> Reques
     return Request(band, scale, "auto", None, TILE_SIZE, Delivery(FLOATS), read_card, Feedback())
 
 
-CASES = {case.__name__: case for case in (single_band, oversampled, guided, sentinel2, uncertainty)}
+CASES = {
+    case.__name__: case
+    for case in (single_band, oversampled, guided, sentinel2, several_dates, uncertainty)
+}

@@ -24,6 +24,7 @@ from ..cln_plugin.runtime.environment import runtime_python
 from .batch_speed import batch_chips, batch_on_dask, batch_tiny_files
 from .chip_speed import second_chip, small_jobs
 from .commands import CLN, measure, qgis_command
+from .dates_speed import memory_of_dates, twenty_dates
 from .product_speed import landsat_city, sentinel2_tile
 from .resampling_speed import gdaladdo, gdalwarp, our_options
 from .scores import print_table
@@ -193,6 +194,8 @@ OTHERS: dict[str, Callable[[Path], None]] = {
     case.__name__: case
     for case in (
         guided,
+        twenty_dates,
+        memory_of_dates,
         second_chip,
         small_jobs,
         batch_chips,

@@ -90,20 +90,20 @@ def sampled(method: Method, blocks: dict[str, Block], truths: Image) -> Pixels:
     return Pixels(drawn[:-2], drawn[-2], drawn[-1], placement.ratio, kind, spacing > 1)
 
 
-def _request(spectrum: str, scale: int, oversampling: int = 1) -> Request:
+def request_for(spectrum: str, scale: int, oversampling: int = 1) -> Request:
     band = BandInfo(spectrum=spectrum, resolution=Resolution((oversampling, oversampling)))
     return Request(band, scale, "auto", None, TILE_SIZE, Delivery(FLOATS), SERVICE.card, Feedback())
 
 
 def alone(spectrum: str, coarse: Image, truth: Image, oversampling: int = 1) -> Pixels:
-    method = method_for(_request(spectrum, len(truth) // len(coarse), oversampling))
+    method = method_for(request_for(spectrum, len(truth) // len(coarse), oversampling))
     return sampled(method, {BAND: Block.of(coarse)}, truth[None])
 
 
 def guided(coarse: Image, guides: Image, truth: Image) -> Pixels:
     placement = Placement.parallel(len(truth) // len(coarse))
     band, names = Block.of(coarse), ["guide"] * len(guides)
-    method = Guided.with_guides(_request("thermal", 1), placement, names, band.window)
+    method = Guided.with_guides(request_for("thermal", 1), placement, names, band.window)
     return sampled(method, {BAND: band, GUIDES: Block.of(guides)}, truth[None])
 
 
@@ -201,16 +201,20 @@ def calibration_of(numbers: Array) -> Calibration:
     return Calibration(alone, guided, Mix._make([*islice(each, 3), 0, next(each)]), *each)
 
 
+def surprise(errors: Array, variances: Array) -> float:
+    """Twice the mean negative log-likelihood, less a constant."""
+    tails = np.log1p(errors**2 / ((DEGREES_OF_FREEDOM - 2) * variances))
+    return float(np.mean(np.log(variances) + (DEGREES_OF_FREEDOM + 1) * tails))
+
+
 def fitted(cases: dict[str, Pixels]) -> Calibration:
     """Simulated cases cover the ratios and methods for which there are no real pairs."""
 
     def cost(logarithms: Array) -> float:
         calibration, total = calibration_of(np.exp(logarithms)), 0.0
         for name, pixels in cases.items():
-            variances = pixels.variances(calibration)
-            tails = np.log1p(pixels.errors**2 / ((DEGREES_OF_FREEDOM - 2) * variances))
             weight = REAL_WEIGHT if name.startswith("real") else 1
-            total += weight * np.mean(np.log(variances) + (DEGREES_OF_FREEDOM + 1) * tails)
+            total += weight * surprise(pixels.errors, pixels.variances(calibration))
         return float(total)
 
     best = minimize(

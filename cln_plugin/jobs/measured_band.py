@@ -22,7 +22,7 @@ class MeasuredBand:
 
     def __init__(
         self,
-        raster: Raster,
+        raster: Raster | Source,
         number: int,
         zero_is_fill: bool = True,
         true_resolution: float | None = None,
@@ -30,7 +30,7 @@ class MeasuredBand:
         mask_type: str = "auto",
         model_chosen: bool = False,
     ) -> None:
-        self.source = source = Source(raster)
+        self.source = source = raster if isinstance(raster, Source) else Source(raster)
         # A single band is the one that is meant, whichever was chosen of the stacks beside it.
         (band,) = source.measurements([1 if len(source.bands) == 1 else number])
         self.name, insisted = source.label, model_chosen or bool(true_resolution)

@@ -51,6 +51,11 @@ class _Layer(NamedTuple):
     number: int
 
 
+def open_input(raster: Raster, options: DateOptions, nodata: float | None = None) -> Source:
+    """An input that has other dates may be a band of a large stack, and is read as they are."""
+    return (SeriesSource if options.other_dates else Source)(raster, nodata)
+
+
 class SeriesOpener:
     """One for each input. Each file is opened once, whatever the number of bands."""
 
@@ -101,6 +106,8 @@ class SeriesOpener:
         layers = {band.number: self._layers_of(band) for band in quantities}
         self._refuse_one_band_for_many(layers)
         found = {band.number: self._opened(band, layers[band.number]) for band in quantities}
+        if isinstance(self._input, SeriesSource):
+            self._read[:0] = [(self._input, band.number) for band in bands]
         share_out(self._read)
         dates = [found.get(band.number, BandDates()) for band in bands]
         if self._input_mask is None or any(each.mask for each in dates):

@@ -13,11 +13,10 @@ from ..products.finding import pointing_to_products
 from ..raster.encoding_choice import choose_encoding
 from ..raster.file_reader import FileReader
 from ..raster.header import Header
-from ..raster.source import Source
 from ..runtime.pool import borrowed
 from .guide_planning import lay_out, open_guides
 from .order import Order
-from .other_dates import SeriesOpener
+from .other_dates import SeriesOpener, open_input
 from .pipeline import Pipeline
 from .plan import Plan
 from .planning import make_plan
@@ -41,7 +40,7 @@ def plan_files(
 ) -> tuple[Plan, dict[str, OutputFile]]:
     """All that can be refused is refused here, before the long work."""
     with pointing_to_products(options.input.uri):
-        source = Source(options.input, options.nodata)
+        source = open_input(options.input, options, options.nodata)
     bands = source.measurements(options.bands)
     # What was set for a whole stack says nothing of any one band.
     settings = options.model != "auto", options.model_file, options.true_resolution

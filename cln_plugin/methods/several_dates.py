@@ -66,6 +66,13 @@ class WithDates(Method):
     def largest_chunk_size(self) -> float:
         return self.chunk_size
 
+    def fit(self, samples: Sequence[Chunk], networks: Networks, feedback: Feedback) -> Any:
+        """Where the same samples suit both parts."""
+        states = [
+            part.fit(samples, networks, feedback) if part.sampling else None for part in self.parts
+        ]
+        return self.joined(states, feedback)
+
     def unread(self, state: DatesState) -> Collection[str]:
         needed = state.findings.used if state.dates_sharpen or self.series.composite else ()
         return {date_role(index) for index in range(len(self.series.dates)) if index not in needed}

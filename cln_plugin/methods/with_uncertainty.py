@@ -139,7 +139,7 @@ class WithUncertainty(Method):
         if shown := outputs.pop(SHOWN, None):
             chunk = chunk._replace(blocks={**chunk.blocks, BAND: shown})
         if subject and valid.any():
-            variances = self._variances(subject, chunk, state, outputs[RESULT], support)
+            variances = self.variances(subject, chunk, state, outputs[RESULT], support)
             for index, variance in enumerate(variances):
                 deviations[index] = np.sqrt(variance)
         if subject and (errors := outputs.get(LOOP_ERROR)):
@@ -162,7 +162,7 @@ class WithUncertainty(Method):
             block = at_sensor_spacing(block, subject.spacing, band.level)
             yield energies(block, self._guidances(chunk, state, block, index)), block.window
 
-    def _variances(
+    def variances(
         self, subject: Subject, chunk: Chunk, state: Any, result: Block, support: Block | None
     ) -> Iterator[Array]:
         from ..guidance import expected_error as expected

@@ -17,7 +17,7 @@ from .source import Source
 
 MEBIBYTE = 2**20
 # Pixels that are kept for later reads: of a whole series, and at most of one of its bands.
-SERIES_BYTES, BAND_BYTES = 192 * MEBIBYTE, 16 * MEBIBYTE
+SERIES_BYTES, BAND_BYTES = 128 * MEBIBYTE, 12 * MEBIBYTE
 # The most that a stack puts in GDAL's cache at a time, unless one row of its blocks is more.
 SLAB_BYTES = 32 * MEBIBYTE
 # macOS lets a process open 256 files, and QGIS has each of a series' layers open too.
@@ -44,7 +44,7 @@ class SeriesSource(Source):
         self.cache_share = math.inf
         self.share: Share | None = None  # none while its bands are examined, one at a time
         self._kept: deque[tuple[Window, dict[int, Array]]] = deque()
-        self._last_read: dict[int, Window] = {}
+        self._last_read: dict[tuple[int, int], Window] = {}  # by band and first row
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SeriesSource, (self.raster, self._extra_nodata), {"share": self.share}
@@ -68,16 +68,16 @@ class SeriesSource(Source):
             return number in kept[1] and window.clipped(kept[0]) == window
 
         over, bands = next(filter(holds, self._kept), None) or self._decode(number, window)
-        self._last_read[number] = window
+        self._last_read[number, window.y] = window
         return bands[number][window.within(over).slices].copy()
 
     def _decode(self, number: int, window: Window) -> tuple[Window, dict[int, Array]]:
         wanted = self.share.numbers if self.share else list(self.bands)
         numbers = wanted if self._interleaved else [number]
-        room = self.share.kept_bytes if self.share else SERIES_BYTES // 2
+        room = self.share.kept_bytes if self.share else SERIES_BYTES // 4
         column_bytes = window.height * self.bands[number].dtype.itemsize
-        last = self._last_read.get(number, window)
-        if self.share and last.y == window.y and last.x < window.x <= last.x + last.width:
+        last = self._last_read.get((number, window.y), window)
+        if self.share and last.x < window.x <= last.x + last.width:
             width = max(window.width, room // (column_bytes * len(wanted)))
             window = window._replace(width=width).clipped(self.grid.whole)
         room -= column_bytes * window.width * len(numbers)

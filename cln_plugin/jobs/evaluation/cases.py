@@ -16,7 +16,7 @@ from ..date_planning import at_sensor_spacing
 from ..guide_planning import open_guides
 from ..measured_band import MeasuredBand, number_namesakes
 from ..order import OtherDate
-from ..other_dates import SeriesOpener
+from ..other_dates import SeriesOpener, open_input
 from ..pairing import MIN_OVERLAP, Pair, find_pairs, pair_fineness, refuse_guide_as_truth
 
 # A raster with this share of another's pixels along a side is as fine.
@@ -81,7 +81,7 @@ def _open(
     feedback: Feedback,
 ) -> Case:
     band = MeasuredBand(
-        raster,
+        open_input(raster, options),
         options.band,
         options.zero_is_fill,
         options.true_resolution,
