@@ -88,7 +88,7 @@ def with_dates(alone: Method, images: Sequence[Image], composite: bool = False) 
     band, *others = map(Block.of, images)
     dates = {date_role(index): block for index, block in enumerate(others)}
     same, finer = Placement.parallel(1), Placement.parallel(alone.scale)
-    named = tuple(Date(role, 0) for role in dates)
+    named = tuple(Date(role, role, 0) for role in dates)
     series = FusedSeries(
         alone.band, alone.model, named, (same,), finer, same, band.window, composite
     )

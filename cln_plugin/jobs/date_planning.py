@@ -7,6 +7,7 @@ from typing import Any
 
 from ..core.feedback import Feedback
 from ..core.window import Window
+from ..fusion.limits import PIXEL_RATIOS
 from ..fusion.one_scale_down import sampling_phase
 from ..methods.base import BAND, RESULT
 from ..methods.date_facts import Date
@@ -14,6 +15,7 @@ from ..methods.fused_series import SAMPLES, FusedSeries, date_role
 from ..methods.guided import Guided
 from ..methods.network_method import NetworkMethod
 from ..methods.several_dates import DatesOrGuides, SeveralDates, WithDates
+from ..numerics.placement import Placement
 from ..raster.grid import Grid
 from ..raster.guide_reader import Placed, Reframed
 from ..raster.placing import placement_of, sharing_corners
@@ -65,18 +67,25 @@ def _with_dates(
     if not isinstance(alone, (NetworkMethod, Guided)):
         return task
     samples = at_sensor_spacing(band)
-    readers = [at_sensor_spacing(_placed(other.reader, band.grid)) for other in others]
-    grids = list(dict.fromkeys(reader.grid for reader in readers))
-    dates = [
-        Date(other.name, grids.index(reader.grid), info.scale_factor, info.offset)
-        for other, reader in zip(others, readers)
-        for info in reader.bands
-    ]
+    placements: dict[Grid, Placement] = {}
+    dates, readers = [], []
+    for name, reader in others:
+        reader = at_sensor_spacing(_placed(reader, band.grid))
+        placement = placements.get(reader.grid) or placement_of(samples.grid, reader.grid)
+        if reason := _unlike_in_size(placement):
+            feedback.warn(f"Band {alone.band.number}: {name} is dropped, because {reason}.")
+            continue
+        placements[reader.grid], info = placement, reader.bands[0]
+        grid, raster = list(placements).index(reader.grid), reader.sources[0].label
+        dates.append(Date(name, raster, grid, info.scale_factor, info.offset))
+        readers.append(reader)
+    if not dates:
+        return task
     series = FusedSeries(
         alone.band,
         alone.model,
         tuple(dates),
-        tuple(placement_of(samples.grid, grid) for grid in grids),
+        tuple(placements.values()),
         placement_of(output, samples.grid),
         placement_of(band.grid, samples.grid),
         samples.grid.whole,
@@ -92,6 +101,17 @@ def _with_dates(
     )
     roles = {date_role(index): Placed(reader) for index, reader in enumerate(readers)}
     return Task(method, {**task.readers, SAMPLES: Placed(samples), **roles})
+
+
+def _unlike_in_size(placement: Placement) -> str | None:
+    """`placement` is the input's among the date's pixels."""
+    least, most = PIXEL_RATIOS
+    narrowest, widest = placement.ratios
+    if narrowest < least:
+        return (
+            f"its pixels are {1 / narrowest:.2g} times finer than the input's. Give it as a guide"
+        )
+    return f"its pixels are {widest:.2g} times coarser than the input's" if widest > most else None
 
 
 def _placed(date: Reader, grid: Grid) -> Reader:

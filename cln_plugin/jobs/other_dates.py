@@ -249,8 +249,8 @@ class SeriesOpener:
                 each = iter(masks)
                 return [next(each) if layer in others else None for layer in layers]
         raise OptionError(
-            f"There are {len(layers)} dates in OTHER_DATES, and {len(stacked)} masks in "
-            "OTHER_MASKS. Give one for each date, in the same order, as layers or as the bands of "
+            f"The number of masks in OTHER_MASKS is {len(stacked)}, and that of dates in OTHER_DATES "
+            f"{len(layers)}. Give one for each date, in the same order, as layers or as the bands of "
             "a stack."
         )
 

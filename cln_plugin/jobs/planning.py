@@ -16,15 +16,23 @@ from .sentinel2_planning import sentinel2_plan
 
 
 def make_plan(order: Order, read_card: ReadCard, feedback: Feedback) -> Plan:
-    plan = _of_one_date(order, read_card, feedback)
+    # A composite is made band by band, which the network for all of Sentinel-2's bands is not.
+    if (
+        order.guides
+        and not order.composite
+        and (plan := sentinel2_plan(order, read_card, feedback))
+    ):
+        if order.dates:
+            feedback.warn(
+                "The guides are used and the other dates are not, because Sentinel-2's ten bands "
+                "together gain far more than dates can."
+            )
+        return plan
+    plan = (guided_plan if order.guides else _unguided_plan)(order, read_card, feedback)
     return with_dates(plan, order, feedback) if order.dates else plan
 
 
-def _of_one_date(order: Order, read_card: ReadCard, feedback: Feedback) -> Plan:
-    if order.guides and any(order.dates):  # each band is weighed against its dates on its own
-        return guided_plan(order, read_card, feedback)
-    if order.guides:
-        return sentinel2_plan(order, read_card, feedback) or guided_plan(order, read_card, feedback)
+def _unguided_plan(order: Order, read_card: ReadCard, feedback: Feedback) -> Plan:
     grid = order.readers[0].grid
     window = grid.window_over(order.extent) if order.extent else grid.whole
     if order.model_file and order.scale > 1:

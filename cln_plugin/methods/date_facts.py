@@ -19,6 +19,7 @@ LEFT_OUT_CHECK = "Leave-one-date-out check"
 @transferable
 class Date(NamedTuple):
     name: str
+    raster: str  # the name of the one that it is a band of
     grid: int  # dates that share a grid share this number
     scale_factor: float = 1.0
     offset: float = 0.0

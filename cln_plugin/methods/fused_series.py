@@ -16,7 +16,7 @@ from ..core.feedback import Feedback
 from ..core.transfer import transferable
 from ..core.window import Window
 from ..fusion import limits
-from ..fusion.findings import SeriesFindings
+from ..fusion.findings import DateFindings, Levels, SeriesFindings
 from ..fusion.one_scale_down import gain_one_scale_down
 from ..fusion.series import Series, Views
 from ..numerics.holes import gap_filled
@@ -82,7 +82,7 @@ class FusedSeries(Method):
             # A turned window has corners that reach further.
             pixels = float(np.abs(placement.jacobian).sum(axis=1).max())
             margin, in_samples = (
-                math.ceil((limits.MOST_SHIFT + more) * min(pixels, 4)) + 1
+                math.ceil((limits.MOST_SHIFT + more) * pixels) + 1
                 for more in (reach + limits.MARGIN, 0)
             )
             needed.append(Input(date_role(index), margin, None, in_samples))
@@ -93,13 +93,19 @@ class FusedSeries(Method):
         return [self.date_placements[date.grid] for date in self.dates]
 
     @property
+    def load(self) -> int:
+        """The number of dates, for memory's sake: one with finer pixels counts for more."""
+        return round(sum(max(placement.ratio**-2, 1) for placement in self.placements))
+
+    @property
     def sampling(self) -> Sampling:
-        return Sampling(*limits.sampling(self.whole, len(self.dates)), margins=False)
+        return Sampling(*limits.sampling(self.whole, self.load), margins=False)
 
     def fit(self, samples: Sequence[Chunk], networks: Networks, feedback: Feedback) -> SeriesState:
         views = [self._views(chunk, chunk.blocks[SAMPLES].window) for chunk in samples]
         series = self._series(networks, None)
-        findings = series.fit(views)
+        unmatched = [DateFindings("the input has no clear pixel to match it to")] * len(self.dates)
+        findings = series.fit(views) if views else SeriesFindings(unmatched, [], Levels())
         log_findings(self.band, self.dates, findings, feedback)
         if not (self.checks_one_scale_down and findings.used):
             return SeriesState(findings)

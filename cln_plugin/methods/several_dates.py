@@ -59,7 +59,7 @@ class WithDates(Method):
     def chunk_size(self) -> int:
         """Whole blocks of the GeoTIFF, and whole input pixels."""
         step = math.lcm(GEOTIFF_BLOCK, self.alone.inputs[0].scale or 1)
-        affordable = chunk_side(len(self.series.dates)) * self.series.output_placement.ratios[0]
+        affordable = chunk_side(self.series.load) * self.series.output_placement.ratios[0]
         return max(int(min(affordable + 1e-6, self.alone.chunk_size)) // step, 1) * step
 
     @property
@@ -85,7 +85,7 @@ class WithDates(Method):
         return {
             **items,
             "CLN_PROCESSING": f"{way}, with {shows}:{caution}",
-            "CLN_OTHER_DATES": "; ".join(sorted({date.name for date in series.dates})),
+            "CLN_OTHER_DATES": "; ".join(sorted({date.raster for date in series.dates})),
             "CLN_DATES_GIVE": "composite" if series.composite else "detail",
         }
 

@@ -146,13 +146,23 @@ def test_dates_that_cannot_serve_are_dropped_with_the_reason(series, usual):
     unfit = {
         series.write("far.tif", series.images[1], moved(500, 0)): "does not overlap",
         series.write("blank.tif", np.full((48, 48), np.nan, "f4")): "",
-        series.write("fine.tif", series.truth, with_pixel(PIXEL / 3)): "pixels",
+        series.write("fine.tif", series.truth, with_pixel(PIXEL / 3)): "Give it as a guide",
         write(series.input.with_name("bare.tif"), series.images[1][:30], None): "georeferencing",
         series.input.with_name(own.rpartition("/")[2]): "no measurement",
     }
     assert same(series.run([*unfit, *series.others], log=(log := Log())), usual)
     for path, reason in unfit.items():
         assert re.search(f"{path.name} is dropped, because .*{reason}", "\n".join(log.warnings))
+
+
+@pytest.mark.parametrize("give", ["detail", "composite"])
+def test_an_input_with_nothing_to_match_the_dates_to(series, give):
+    """It is blank, flat or tiny."""
+    for image in (np.full((48, 48), np.nan), np.full((48, 48), 300.5), series.images[0][:3, :2]):
+        source = series.write("poor.tif", image.astype("f4"))
+        alone, log = run(source, model="general").values, Log()
+        assert same(series.run(source=source, model="general", dates_give=give, log=log), alone)
+        assert "from its own" in " ".join(log.warnings)
 
 
 def test_a_model_file_sets_the_scale(series):
@@ -178,7 +188,7 @@ def test_refusals(series):
         "colours.tif", series.images[1:], edit=tagged(names=["red", "nir", "swir"])
     )
     for options, words in (
-        ({"other_masks": [flags]}, "3 dates in OTHER_DATES, and 1 mask"),
+        ({"other_masks": [flags]}, "OTHER_MASKS is 1, and that of dates in OTHER_DATES 3"),
         ({"others": [], "other_masks": [flags]}, "none of those"),
         ({"others": [], "dates_give": "composite"}, "needs other dates"),
         ({"others": [flags]}, "only flags"),

@@ -136,3 +136,10 @@ def test_an_evaluation_scores_this_network_one_scale_down(bands, guides, tmp_pat
 def test_it_is_refused_as_a_model_file(scene):
     with pytest.raises(ModelError, match="needs several bands"):
         run(scene, model_file=SENTINEL2_MODEL)
+
+
+def test_other_dates_do_not_displace_the_network(bands, guides, expected):
+    later = stack(bands.with_name("later.tif"), COARSE + np.uint16(50), BANDS)
+    result = run(bands, guide=guides, other_dates=[later], log=(log := Log()))
+    assert np.array_equal(result.values, expected.values)
+    assert "the other dates are not" in log.warnings[0]

@@ -17,7 +17,14 @@ from ..guide_planning import open_guides
 from ..measured_band import MeasuredBand, number_namesakes
 from ..order import OtherDate
 from ..other_dates import SeriesOpener, open_input
-from ..pairing import MIN_OVERLAP, Pair, find_pairs, pair_fineness, refuse_guide_as_truth
+from ..pairing import (
+    MIN_OVERLAP,
+    Pair,
+    find_pairs,
+    is_same_band,
+    pair_fineness,
+    refuse_guide_as_truth,
+)
 
 # A raster with this share of another's pixels along a side is as fine.
 AS_FINE = 0.85
@@ -103,13 +110,14 @@ def _open(
 
 
 def _refuse_date_as_truth(pair: Pair, dates: Sequence[OtherDate]) -> None:
-    """By its pixel size, so that a clipped or reprojected copy counts too."""
+    """By its pixel size as well, so that a clipped or reprojected copy counts."""
     coarse = pair.coarse.grid
     for date in dates:
         grid = at_sensor_spacing(date.reader).grid
         sizes = coarse.pixel_metres, grid.pixel_metres
         fineness = sizes[0] / sizes[1] if sizes[0] and sizes[1] else grid.width / coarse.width
-        if fineness > max(AS_FINE * pair_fineness(pair), 1 / AS_FINE):
+        is_as_fine = fineness > max(AS_FINE * pair_fineness(pair), 1 / AS_FINE)
+        if is_as_fine or is_same_band(date.reader, pair.fine.stored):
             raise InputError(
                 f"The date {date.name} is as fine as the reference {pair.fine.name}, so the result "
                 "could be made from its own truth. Leave it out of OTHER_DATES."
