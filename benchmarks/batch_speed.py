@@ -5,8 +5,10 @@ from __future__ import annotations
 import resource
 import shlex
 import shutil
+import subprocess
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,33 +64,66 @@ def batch_chips(folder: Path) -> None:
 
 
 @contextmanager
-def local_cluster() -> Iterator[str]:
-    from distributed import LocalCluster
+def local_cluster(folder: Path) -> Iterator[str]:
+    """A scheduler and two workers, on loopback only. Gives the address."""
+    from distributed import Client
 
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(
-        n_workers=2, threads_per_worker=1, scheduler_kwargs={"dashboard": False}, **loopback
-    ) as cluster:
-        yield cluster.scheduler_address
+    file = folder / "scheduler.json"
+    flags = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    roles = ["scheduler", "--port", "0"], ["worker", "--nworkers", "2", "--nthreads", "1"]
+    processes = [
+        subprocess.Popen(
+            [sys.executable, "-m", "dask", *role, *flags, "--scheduler-file", str(file)],
+            stderr=subprocess.DEVNULL,
+        )
+        for role in roles
+    ]
+    try:
+        with Client(scheduler_file=str(file)) as client:
+            client.wait_for_workers(2, timeout=60)
+            address = client.scheduler.address
+        yield address
+    finally:
+        for process in reversed(processes):
+            process.terminate()
+            process.wait()
+
+
+def cluster_cpu_seconds() -> float:
+    import psutil  # Dask brings it
+
+    total = 0.0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):  # it has just ended, and its parent counts it
+            total += sum(process.cpu_times()[:4])
+    return total
 
 
 def tiny_files(folder: Path, many: int, on_dask: bool) -> None:
     where, each = "on two Dask workers" if on_dask else "on this machine", []
+    source, results = folder / "tiny", folder / "finer"
+    elsewhere = cluster_cpu_seconds if on_dask else float
     with ExitStack() as stack:
-        flags = ["--scheduler", stack.enter_context(local_cluster())] if on_dask else []
+        flags = ["--scheduler", stack.enter_context(local_cluster(folder))] if on_dask else []
         for count in (FEW, many):
-            command = [*CLN, "batch", folder_of(count, TINY, folder / "in"), folder / "to", *flags]
+            command = [*CLN, "batch", folder_of(count, TINY, source), results, *flags]
+            before = elsewhere()
             first, again = spent(command), spent(command)
+            cpu_seconds = first.cpu_seconds + elsewhere() - before
             each.append(1000 * first.seconds / count)
-            processor = "" if on_dask else f" ({1000 * first.cpu_seconds / count:.1f} ms of CPU)"
+            # Start-up makes a few files look dear, so the pace once under way is shown too.
+            ends = sorted(path.stat().st_mtime for path in results.glob("*.tif"))
+            pace = [1000 * np.diff(half).mean() for half in np.array_split(ends[10:], 2)]
             print(
-                f"{count:,} tiny files {where}: {each[-1]:.1f} ms each{processor}, in "
-                f"{first.peak_mib:.0f} MiB; a second run takes {again.seconds:.1f} s in all.",
+                f"{count:,} tiny files {where}: {each[-1]:.1f} ms each ({pace[0]:.1f} in the first "
+                f"half, {pace[1]:.1f} in the second), {1000 * cpu_seconds / count:.1f} ms of the "
+                f"processor's time each, {first.peak_mib:.0f} MiB in the largest process. A second "
+                f"run takes {again.seconds:.1f} s in all.",
                 flush=True,
             )
-            for name in ("in", "to"):
-                shutil.rmtree(folder / name)
-    print(f"One of {many:,} costs {each[1] / each[0]:.2f} times as much as one of {FEW}.")
+            shutil.rmtree(source)
+            shutil.rmtree(results)
+    print(f"One of {many:,} takes {each[1] / each[0]:.2f} times as long as one of {FEW}.")
 
 
 def batch_tiny_files(folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import pickle  # only of what this batch made itself  # nosec B403
 import time
 import uuid
@@ -93,7 +94,13 @@ class _Cluster:
         if self._client.status == "running":
             with suppress(OSError):
                 self._client.run(self._on_worker, "close", self._batch, on_error="ignore")
-        self._client.close()
+        # Dask logs a traceback when its attempt to reach a lost scheduler is cut off.
+        log = logging.getLogger("distributed.client")
+        log.disabled, was_disabled = True, log.disabled
+        try:
+            self._client.close()
+        finally:
+            log.disabled = was_disabled
 
     def _reaching(self, function: Callable[..., Any], *arguments: object, **more: object) -> Any:
         try:
