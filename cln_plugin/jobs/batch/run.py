@@ -20,7 +20,7 @@ from .requests import WholeFile
 
 # It would have to be decompressed once to be measured, and again to be done.
 COMPRESSED_TAR = (".gz", ".tgz")
-SECONDS_BETWEEN_STATUSES = 1
+SECONDS_BETWEEN_STATUSES = 0.2
 NOT_AS_A_PRODUCT = "If its files are to be made finer one by one, set TREAT_AS to rasters."
 
 
