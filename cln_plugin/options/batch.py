@@ -50,6 +50,11 @@ class BatchOptions(Options):
         default="auto",
         choices={"auto": "Automatic", "rasters": "Rasters", "products": "Products"},
     ).field()
+    layer: str = kinds.Text(
+        "Layer",
+        "Of files that hold several rasters, as netCDF and HDF files do, the one to make finer.",
+        default="",
+    ).field()
     scheduler: str = kinds.Text(
         "Dask scheduler",
         "Its address, such as tcp://head:8786. Its workers do the work, on a shared file system.",
@@ -111,7 +116,7 @@ class BatchOptions(Options):
         return [
             name.upper()
             for name, option in self.declared().items()
-            if name in others
+            if (name in others or (name == "layer" and by_product))
             and name not in (*heeded, "extent_crs")
             and getattr(self, name) != option.checked(name, None)
         ]

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from typing import IO
 
 from ..core.feedback import Feedback
 from .packing import pack
@@ -16,22 +17,27 @@ PIPE_BYTES = 2**20
 BUSY_SECONDS = 0.002
 
 
+def take_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Libraries print, so the protocol moves off the standard descriptors, and says when it has."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # refused past a quota; small pipes are only slower
+            for pipe in (requests, replies):
+                fcntl.fcntl(pipe, getattr(fcntl, "F_SETPIPE_SZ", 1031), PIPE_BYTES)
+    replies.write(b"\n" + GREETING)
+    replies.flush()
+    return requests, replies
+
+
 class Parent(Feedback):
     """The process that started this one, and shows its feedback."""
 
     def __init__(self) -> None:
-        # Libraries print, so the protocol moves off the standard descriptors.
-        self._in, self._out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)
-        if sys.platform == "linux":
-            import fcntl
-
-            with suppress(OSError):  # refused past a quota; small pipes are only slower
-                for pipe in (self._in, self._out):
-                    fcntl.fcntl(pipe, getattr(fcntl, "F_SETPIPE_SZ", 1031), PIPE_BYTES)
-        self._out.write(b"\n" + GREETING)
-        self._out.flush()
+        self._in, self._out = take_pipes()
         self._sending = threading.Lock()
         threading.Thread(target=self._show_signs_of_life, daemon=True).start()
 

@@ -42,6 +42,7 @@ def crash(event, arguments):
         os._exit(77)
 
 sys.addaudithook(crash)
+print("A library that talks", flush=True)
 """
 
 
@@ -179,6 +180,21 @@ def test_an_extent_in_one_crs_cuts_rasters_in_any(tmp_path, in_this_process):
     batch(source, tmp_path / "out", extent=(14, 35, 15.003, 37), extent_crs="EPSG:4326")
     result = read(tmp_path / "out" / "a.tif")
     assert result.dataset.GetGeoTransform()[0] == UTM[0] and 24 < result.values.shape[1] < 72
+
+
+def test_a_layer_of_each_container_with_another_as_its_mask(tmp_path, in_this_process):
+    clouds = np.zeros((24, 24))
+    clouds[:6] = 1
+    stack = write(tmp_path / "stack.tif", np.float32([ground(24), clouds]))
+    source, results = tmp_path / "in", tmp_path / "out"
+    source.mkdir()
+    gdal.Translate(str(source / "a.nc"), str(stack), format="netCDF").FlushCache()
+    assert "(Band1, Band2). Name one of them as LAYER" in batch(source, results)["a.nc"].cause
+    mask = f'NETCDF:"{source}/**/*.nc":Band2'
+    batch(source, results, layer="band1", mask=mask, mask_type="nonzero")
+    result = read(results / "a.tif")
+    assert result.valid[18:].all() and not result.valid[:18].any()
+    assert abs(result.values[18:].mean() - ground(24)[6:].mean()) < 0.1
 
 
 def test_small_files_go_side_by_side_and_a_large_one_gets_all_the_cores(

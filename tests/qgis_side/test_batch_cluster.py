@@ -17,10 +17,11 @@ from cln_superres.benchmarks import made_products
 from cln_superres.benchmarks.commands import descendants
 from cln_superres.cln_plugin.core import about
 from cln_superres.cln_plugin.jobs.batch import cluster as on_cluster
-from cln_superres.cln_plugin.jobs.batch import cluster_side, sharing
+from cln_superres.cln_plugin.jobs.batch import cluster_side, mosaic, sharing
 from distributed import Client, LocalCluster
 from downloads import landsat_layers
 from ground import ground
+from osgeo import gdal
 from processes import is_alive, wait_until
 from rasters import read, tagged, write
 
@@ -87,6 +88,23 @@ def test_a_mosaic_is_split_and_is_the_file_of_one_run(tmp_path, client, monkeypa
     api.superresolve(api.SuperResolveOptions(source, paths[0], loop_error=paths[1]))
     assert read(paths[0]).band.GetOverviewCount() > 0
     assert contents(tmp_path / "there") == contents(tmp_path / "here")
+
+
+def test_a_mosaic_that_is_cut_short_fails_whole(tmp_path, client, monkeypatch):
+    source = write(tmp_path / "mosaic.tif", np.tile(ground(100, 40), (60, 1)))
+    virtual = tmp_path / "in" / "mosaic.vrt"
+    virtual.parent.mkdir()
+    gdal.Translate(str(virtual), str(source)).FlushCache()
+    monkeypatch.setattr(sharing, "MOST_SMALL_PIXELS", 10**5)
+    write_outputs = mosaic.write_outputs
+
+    def after_damage(*arguments):
+        os.truncate(source, source.stat().st_size // 8)
+        write_outputs(*arguments)
+
+    monkeypatch.setattr(mosaic, "write_outputs", after_damage)
+    outcomes = batch(virtual, tmp_path / "out", scheduler=client.scheduler.address)
+    assert "cut short" in outcomes["mosaic.vrt"].cause and not contents(tmp_path / "out")
 
 
 def test_workers_of_another_version_are_refused(tmp_path, client, monkeypatch):

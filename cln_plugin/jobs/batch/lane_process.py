@@ -16,6 +16,7 @@ from osgeo import gdal
 from ...core.errors import Cancelled, ClnError, SetupError
 from ...core.feedback import Feedback
 from ...runtime.environment import runtime_python
+from ...runtime.parent import take_pipes
 from ...runtime.pool import close_idle
 from .replies import Failed
 from .work import answer
@@ -66,10 +67,7 @@ def reply_to(request: bytes, feedback: Feedback, auto_means: str = "auto") -> ob
 
 
 def main() -> None:
-    # What libraries print must not get among the replies.
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    owner = _Owner(sys.stdin.buffer, replies)
+    owner = _Owner(*take_pipes())
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the owner too, which decides
     signal.signal(signal.SIGTERM, owner.leave)
     gdal.UseExceptions()

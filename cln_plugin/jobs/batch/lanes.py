@@ -19,6 +19,7 @@ from typing import IO, cast
 
 from ...core.about import ROOT
 from ...core.cores import THREADS_VARIABLE
+from ...runtime.protocol import GREETING
 from .replies import Failed
 from .sharing import MOST_LANES_ON_A_GPU
 
@@ -81,12 +82,14 @@ class _Lane:
         )
         self._requests = cast(IO[bytes], self._process.stdin)
         self._replies = cast(IO[bytes], self._process.stdout)
-        self._logged_before = 0
+        self._logged_before, self._has_greeted = 0, False
 
     def call(self, request: bytes, progress: Callable[[float], object]) -> bytes:
         self._logged_before = os.fstat(self._log.fileno()).st_size
         pickle.dump(request, self._requests)
         self._requests.flush()
+        while not self._has_greeted:
+            self._has_greeted = self._replies.readline() in (GREETING, b"")
         while not isinstance(message := pickle.load(self._replies), bytes):  # nosec B301
             progress(message)
         return message

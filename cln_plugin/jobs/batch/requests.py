@@ -14,6 +14,7 @@ class WholeFile(NamedTuple):
 
     options: SuperResolveOptions | ProductOptions
     extent_crs: str
+    layer: str  # of a raster that is a container
     loose: tuple[str, ...]  # a product's files, in the folder that `options` names
     most_pixels: int | None = None
 

@@ -74,7 +74,8 @@ class Run:
             except (OptionError, OutputError) as error:
                 self._end(index, failed(entry, error))
                 continue
-            yield index, WholeFile(single, self._options.extent_crs, entry.input.loose, most_pixels)
+            crs, layer = self._options.extent_crs, self._options.layer
+            yield index, WholeFile(single, crs, layer, entry.input.loose, most_pixels)
 
     def finish(self, index: int, reply: Done | Failed) -> None:
         entry = self.entries[index]

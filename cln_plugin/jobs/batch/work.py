@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle  # only of what this batch made itself  # nosec B403
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -11,15 +12,19 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from osgeo import gdal
+
 from ...core.band_info import BandInfo
 from ...core.block import Block
 from ...core.errors import ClnError, InputError
 from ...core.feedback import Feedback
+from ...core.raster_ref import Raster
 from ...core.scratch import PREFIX
 from ...methods.base import RESULT
 from ...options.product import ProductOptions
 from ...options.superresolve import SuperResolveOptions
 from ...products.describe import describe
+from ...raster.names import layer_names
 from ...raster.source import Source
 from ...raster.warp import extent_on
 from ...runtime.pool import borrowed
@@ -28,9 +33,12 @@ from ..plan import Plan
 from ..product import planned_product
 from ..superresolve import plan_files
 from ..writing import OutputFile, write_outputs
+from .inputs import HDF
 from .journal import Stamp, stamp_of
 from .replies import Done, Large
 from .requests import OneChunk, Planning, Request, WholeFile
+
+CONTAINERS = (".nc", ".nc4", *HDF)
 
 
 class Fitted(NamedTuple):
@@ -100,6 +108,11 @@ def _planned(
         return
     if os.path.exists(options.input.uri) and not os.path.isfile(options.input.uri):
         raise _NoInput("It is not a regular file.")  # to open a pipe would be to wait for ever
+    if file.layer or options.input.uri.lower().endswith(CONTAINERS):
+        raster, *dates = (
+            _layer_of(each, file.layer) for each in (options.input, *options.other_dates)
+        )
+        options = replace(options, input=raster, other_dates=dates)
     with borrowed(feedback) as child:
         pipeline = Pipeline(child, feedback, options.device, options.tile_size)
         try:
@@ -110,6 +123,24 @@ def _planned(
         bands = [band for task in plan.tasks for band in task.subject.bands]
         _check_input(plan.tasks[0].subject.sources[0], bands)
         yield plan, files, pipeline
+
+
+def _layer_of(raster: Raster, name: str) -> Raster:
+    """A file that holds one raster is taken as it is."""
+    layers: dict[str, str] = {}
+    with suppress(RuntimeError):  # planning says what is wrong with it
+        dataset = gdal.OpenEx(raster.uri, gdal.OF_RASTER)
+        if dataset and not dataset.RasterCount:
+            layers = dict(zip(layer_names(dataset), (uri for uri, _ in dataset.GetSubDatasets())))
+    if not layers:
+        return raster
+    ending = re.compile(rf"(.*[:/])?{re.escape(name)}", re.IGNORECASE)
+    found = [uri for each, uri in layers.items() if name and ending.fullmatch(each)]
+    if len(found) != 1:
+        raise InputError(
+            f"{raster.label} holds several rasters ({', '.join(layers)}). Name one of them as LAYER."
+        )
+    return Raster(found[0])
 
 
 def _in_own_crs(options: SuperResolveOptions, crs: str) -> SuperResolveOptions:
