@@ -40,29 +40,29 @@ class Arrays(NamedTuple):
                 np.where(clear | (not masked), frame, np.float32("nan")),
                 item["fine"],
             )
-            for name, item in self._items("probav")
+            for name, item in self.items("probav")
             for index, (frame, clear) in enumerate(zip(item["frames"][:frames], item["clear"]))
         ]
 
     def modis_aster(self, scale: int) -> list[Pair]:
         return [
             Pair(name, item["coarse"], item[f"fine_x{scale}"])
-            for name, item in self._items("modis-aster")
+            for name, item in self.items("modis-aster")
         ]
 
     def scenes(self, *spectra: str) -> list[Band]:
         """The bands whose spectrum starts with one of `spectra`, or all."""
         return [
             Band(name, item["fine"], **{key: item[key].item() for key in Band._fields[2:]})
-            for name, item in self._items("scenes")
+            for name, item in self.items("scenes")
             if str(item["spectrum"]).startswith(spectra or "")
         ]
 
     def multispectral(self) -> list[tuple[str, dict[str, Image]]]:
         """Scenes that have all their bands, by each band's name."""
-        return self._items("guided")
+        return self.items("guided")
 
-    def _items(self, family: str) -> list[tuple[str, dict[str, Any]]]:
+    def items(self, family: str) -> list[tuple[str, dict[str, Any]]]:
         paths = sorted(
             (self.folder / family / ("test" if self.split == "test" else "train")).glob("*.npz")
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +17,26 @@ from ..cln_plugin.fusion.series import Series, Views
 from ..cln_plugin.inference.networks import Networks
 from ..cln_plugin.numerics.holes import gap_filled
 from ..cln_plugin.numerics.placement import Placement
+from .arrays import Arrays
 
 NETWORKS = Networks(Feedback(), "cpu")
 SAME_GRID = Placement.parallel(1)
+
+
+class ProbaV(NamedTuple):
+    name: str
+    frames: Image  # the clearest first, with NaN where they are masked
+    clearest: Image  # as it comes, which is how ESA scores it
+    truth: Image
+
+
+def probav_series(corpus: Arrays) -> list[ProbaV]:
+    return [
+        ProbaV(
+            name, np.where(item["clear"], item["frames"], np.nan), item["frames"][0], item["fine"]
+        )
+        for name, item in corpus.items("probav")
+    ]
 
 
 def whole_views(images: Sequence[Image]) -> Views:

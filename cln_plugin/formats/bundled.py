@@ -18,3 +18,8 @@ def bundled_name(spectrum: str) -> str:
 def bundled_model(name: str, scale: int) -> Path:
     """The model of that name or spectrum; `general` for any other."""
     return ROOT / "models" / f"{FILES.get(name, 'general')}_x{scale}.onnx"
+
+
+def dates_model(scale: int) -> Path:
+    """The network that finishes the fusion of several dates."""
+    return ROOT / "models" / f"dates_x{scale}.onnx"

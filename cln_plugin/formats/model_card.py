@@ -19,6 +19,8 @@ FORMAT = 1
 MAX_MARGIN = 160
 # It corrects a stack of planes on their own grid, and serves only the guided method.
 GUIDED_NETWORK = "guided"
+# It takes what several dates agree on, and serves only their fusion.
+DATES_NETWORK = "dates"
 MAX_SOURCES_SHOWN = 5
 # The optional input and the second output of a model whose tiling is "scene".
 SCENE_INPUT, SCENE_OUTPUT = "scene", "measured"

@@ -14,12 +14,14 @@ from ..core.arrays import Image, Mask
 from ..numerics.holes import fill_holes
 from .filters import TINY, blurred, local_mean, slopes
 from .samples import Samples
-from .surface import Splat, Surface
+from .surface import Splat, Surface, at_nodes
 
 # The share of the ground's detail, by energy, that aliasing alone puts between two dates.
 ALIASING = 0.1
 # A date loses all its weight at about this many times the usual energy of disagreement.
-OUTLIER = 6.0
+OUTLIER = 10.0
+# A pixel counts for half if its squared difference is this many times the usual, drift included.
+IMPLAUSIBLE = 16.0
 # A date's own brightness is followed over this reach, and its own small shifts over that.
 BRIGHTNESS_REACH, FLOW_REACH = 3, 7
 MOST_FLOW, FLOW_DAMPING = 0.3, 4.0
@@ -27,8 +29,6 @@ MOST_FLOW, FLOW_DAMPING = 0.3, 4.0
 NEIGHBOURS, INERTIA = 0.3, 0.02
 HOLE_RIM = 2
 MEDIAN_ROWS = 16
-PASSES = 2
-DRIFT = 9.0
 
 
 class Consensus(NamedTuple):
@@ -49,33 +49,17 @@ class Disagreement(NamedTuple):
 
 
 def consensus(dates: Sequence[Samples], noise: float, drift: float) -> Consensus:
-    """The dates' offsets are refined in place."""
+    """From their median, by two steps of back-projection. The dates' offsets are refined in place."""
     surface, known = median_surface(dates)
     judge = Judge(surface, known, noise, drift)
-    if MOST_FLOW:
-        flow = _Flow(surface, known, judge.usual)
-        for date in dates:
-            flow.follow(date, judge.weigh(date, surface))
-    for number in range(PASSES):
-        splat, (total, support, slow, energy) = (
-            Splat(known.shape),
-            np.zeros((4, *known.shape), "f4"),
-        )
-        for date in dates:
-            found = judge.weigh(date, surface)
-            splat.add(found.fast, found.weights, date.offsets)
-            total += found.weights
-            slow += found.weights * found.slow
-            energy += found.weights * found.fast**2
-            if date is not dates[0]:
-                support += found.weights
-        weights, residuals = splat.totals()
-        nodes = surface.nodes
-        if number < PASSES - 1:
-            surface = Surface(nodes + _spread(weights, residuals))
-    nodes = nodes + Surface.through(slow / (total + INERTIA)).nodes
-    variance = (blurred(energy, 1) + judge.usual) / (blurred(total, 1) + 1)
-    return Consensus(nodes, weights, residuals, support, variance, known)
+    first = _Sums(dates, surface, judge, _Flow(surface, known, judge.usual))
+    surface = Surface(surface.nodes + first.brightening + _spread(*first.splat.totals()))
+    last = _Sums(dates, surface, judge)
+    variance = (blurred(last.energy, 1) + judge.usual) / (blurred(last.weight, 1) + 1)
+    weights, residuals = last.splat.totals()
+    return Consensus(
+        surface.nodes + last.brightening, weights, residuals, last.support, variance, known
+    )
 
 
 def median_surface(dates: Sequence[Samples]) -> tuple[Surface, Mask]:
@@ -97,7 +81,7 @@ def median_surface(dates: Sequence[Samples]) -> tuple[Surface, Mask]:
         nearest = np.minimum(np.maximum(first.values[rows], low), high)
         median[rows] = np.where(first.valid[rows], nearest, (low + high) / 2)
     known = count > 0
-    return Surface.through(fill_holes(median, known, HOLE_RIM)), known
+    return Surface(at_nodes(fill_holes(median, known, HOLE_RIM))), known
 
 
 def detail_energy(image: Image, valid: Mask) -> Image:
@@ -111,7 +95,7 @@ class Judge:
     def __init__(self, surface: Surface, known: Mask, noise: float, drift: float) -> None:
         self.usual = noise**2 + ALIASING * detail_energy(surface.centres, known) + TINY
         self._per_fast = 1 / self.usual
-        self._per_slow = 1 / (DRIFT * (self.usual + drift**2))
+        self._per_slow = 1 / (IMPLAUSIBLE * (self.usual + drift**2))
 
     def weigh(self, date: Samples, surface: Surface) -> Disagreement:
         valid = date.valid.astype(np.float32)
@@ -122,6 +106,29 @@ class Judge:
         excess = np.minimum(local_mean(fast**2, valid, 1) * self._per_fast, 1e6)
         outlying = excess * (1 / OUTLIER)
         return Disagreement(slow, fast, plausible / (1 + outlying + outlying**2 * outlying))
+
+
+class _Sums:
+    """Over all dates, of their weighted disagreements with a surface."""
+
+    def __init__(
+        self, dates: Sequence[Samples], surface: Surface, judge: Judge, flow: _Flow | None = None
+    ) -> None:
+        shape = surface.centres.shape
+        self.splat = Splat(shape)
+        self.weight, self.support, self.energy, slow = np.zeros((4, *shape), np.float32)
+        for date in dates:
+            found = judge.weigh(date, surface)
+            if flow:
+                flow.follow(date, found)
+            if date is not dates[0]:
+                self.support += found.weights
+            weights = found.weights * date.weight
+            self.splat.add(found.fast, weights, date.offsets)
+            self.weight += weights
+            self.energy += weights * found.fast**2
+            slow += weights * found.slow
+        self.brightening = at_nodes(slow / (self.weight + INERTIA))
 
 
 class _Flow:
@@ -138,7 +145,9 @@ class _Flow:
     def follow(self, date: Samples, found: Disagreement) -> None:
         pull = blurred(self._weighted * (found.weights * found.fast), FLOW_REACH)
         flow = self._diagonal * pull - self._mixed * pull[::-1]
-        date.offsets[:] += np.clip(flow, -MOST_FLOW, MOST_FLOW)
+        np.clip(flow, -MOST_FLOW, MOST_FLOW, out=flow)
+        date.offsets[:] += flow
+        found.fast[:] -= (flow * self._slopes).sum(axis=0)
 
 
 def _at_centres(date: Samples, rows: slice) -> Image:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..core.arrays import Image, Mask
+from ..core.arrays import Image, Mask, inner
 from ..numerics.resampling import cubic, phase_weights, upsample
 from .consensus import detail_energy
 from .filters import TINY, blurred, local_mean
@@ -19,7 +19,7 @@ TWICE = 1.0
 
 
 def lend_detail(
-    composite: Image, single: Image, measured: Image, seen: Image, valid: Mask, noise: float
+    composite: Image, measured: Image, seen: Image, valid: Mask, noise: float
 ) -> tuple[Image, Image]:
     """The composite, held to the input; and how far, from 0 to 1, that beats the one-date result.
 
@@ -40,6 +40,8 @@ def lend_detail(
 
 
 def blended(first: Image, second: Image, share: Image) -> Image:
-    """Two fine images. `share` is the first's, for each coarse pixel."""
-    linear = phase_weights(len(first) // len(share), lambda d: np.maximum(1 - np.abs(d), 0), 1)
-    return second + upsample(share, linear) * (first - second)
+    """Two fine images. `share` is the first's, for each coarse pixel and one more around."""
+    scale = len(first) // (len(share) - 2)
+    linear = phase_weights(scale, lambda d: np.maximum(1 - np.abs(d), 0), 1)
+    mixed: Image = second + inner(upsample(share, linear), scale) * (first - second)
+    return mixed

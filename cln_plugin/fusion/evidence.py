@@ -12,6 +12,8 @@ from .surface import by_pixel
 PLANES = 14
 # In dates' worth of weight: what a node is taken to know before any sample reaches it.
 PRIOR = 0.25
+# Residuals are small beside slopes, and a network learns faster from planes of like size.
+EMPHASIS = 4
 
 
 def evidence(found: Consensus) -> tuple[Image, Image]:
@@ -24,4 +26,8 @@ def evidence(found: Consensus) -> tuple[Image, Image]:
     planes[5:9] = by_pixel(found.residuals / (found.weights + PRIOR))
     planes[9:13] = by_pixel(np.sqrt(PRIOR / (found.weights + PRIOR))) * scatter
     planes[13] = scatter
+    planes[5:] *= EMPHASIS
+    planes *= found.known
+    planes[0, :-1] *= found.known[1:]
+    planes[1, :, :-1] *= found.known[:, 1:]
     return centres, planes

@@ -37,6 +37,7 @@ class DateFindings:
     offset: float = 0.0
     agreement: float = 0.0  # how well its detail correlates with the input's, outliers apart
     noise: float = 0.0  # its usual disagreement with the other dates, in the input's stored units
+    weight: float = 1.0  # sharp, quiet dates count for more
 
     @property
     def shift(self) -> tuple[float, float]:
@@ -78,4 +79,5 @@ class SeriesFindings:
     levels: Levels
     psf: tuple[float, float] = (TYPICAL_BLUR, TYPICAL_BLUR)  # sigma down and across
     noise: float = 0.0  # of the input about the composite, in its stored units
+    weight: float = 1.0  # of the input, beside the dates'
     check: Check | None = None

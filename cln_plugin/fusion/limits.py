@@ -7,7 +7,7 @@ import math
 from ..core.window import Window
 
 # How far each step looks. The tests of chunks hold them true.
-CONSENSUS_REACH, NETWORK_MARGIN, DETAIL_REACH = 26, 8, 8
+CONSENSUS_REACH, NETWORK_MARGIN, DETAIL_REACH = 28, 8, 8
 MARGIN = CONSENSUS_REACH + NETWORK_MARGIN + DETAIL_REACH
 # How far a date may lie from where its georeferencing puts it.
 MOST_SHIFT = 12

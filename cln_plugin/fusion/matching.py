@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,45 +11,26 @@ from ..core.arrays import Array
 from ..core.block import Block
 from ..core.window import Window
 from ..numerics.placement import Placement
-from .consensus import BRIGHTNESS_REACH, median_surface
-from .filters import local_mean, robust_size
+from .consensus import median_surface
+from .filters import robust_size
 from .findings import THE_INPUT, DateFindings, Levels, SeriesFindings
 from .limits import MOST_SHIFT, PIXEL_RATIOS
+from .overlay import laid_over
 from .registration import CORRELATED, FEWEST_PIXELS, Match, Reference, matches
 from .repeats import fingerprint, repeats
 from .samples import Samples, Views, date_samples, input_samples
 from .shift_field import shift_field
+from .weighing import weighed
 
-# Empty pixels around a sample window, which keep the filters from its far side.
-RIM = 4
 # A window agrees if its correlation is at least this, and this many standard errors.
 LEAST_AGREEMENT, SIGNIFICANT = 0.4, 5.0
 # A date needs this share of its pixels to lie in windows that agree.
 LEAST_SHARE = 0.1
-LEVEL_WINDOWS = 9
-# As a share of the contrast: made-up ground may have no noise at all.
-LEAST_NOISE = 0.01
-
-
-def laid_over(
-    views: Views, window: Window, placements: Sequence[Placement], findings: SeriesFindings
-) -> dict[int, Samples]:
-    """The samples of the input, and of each used date that has any, registered and matched."""
-    centre, contrast = findings.levels[:2]
-    found = {THE_INPUT: input_samples(views.band, window, centre, contrast)}
-    for index in findings.used:
-        date = findings.dates[index]
-        shift = date.shifts.over(window) if date.shifts else (0, 0)
-        scaling = (centre - date.offset) / date.gain, contrast / date.gain
-        samples = date_samples(views.dates[index], placements[index], window, shift, *scaling)
-        if samples is not None:
-            found[index] = samples
-    return found
 
 
 def match_dates(samples: Sequence[Views], placements: Sequence[Placement]) -> SeriesFindings:
     """All the findings but those that need a result."""
-    windows = [views.window.grown(RIM) for views in samples]
+    windows = [views.window for views in samples]
     bands = [views.band.part(views.window) for views in samples]
     levels = Levels(*_scaling(bands))
     inputs = [input_samples(band, window, *levels[:2]) for band, window in zip(bands, windows)]
@@ -60,28 +40,36 @@ def match_dates(samples: Sequence[Views], placements: Sequence[Placement]) -> Se
     ]
     # Of two copies, the one with more pixels is kept.
     order = sorted(range(len(dates)), key=lambda index: dates[index].rank)
-    sizes = [each.valid.size for each in inputs]
-    copied = repeats([fingerprint(inputs, sizes), *(dates[index].fingerprint for index in order)])
-    references = [Reference(each.values, each.valid) for each in inputs]
-    found = {}
+    own = fingerprint(inputs, windows)
+    copied = repeats([own, *(dates[index].fingerprint for index in order)])
+    found = [date.refusal() for date in dates]
     for index, original in zip(order, copied[1:]):
-        if original is None:
-            found[index] = dates[index].matched(references, levels)
-        elif original == 0:
+        if original == 0:
             found[index] = DateFindings("it is the same as the input", THE_INPUT)
-        else:
+        elif original is not None:
             found[index] = DateFindings("it is the same as another date", order[original - 1])
-    used = [index for index in order if not found[index].dropped]
-    findings = SeriesFindings([found[index] for index in range(len(dates))], used, levels)
-    return _with_noise(samples, placements, findings) if used else findings
+    waiting = [index for index in order if not found[index].dropped]
+    if waiting and sum(each.valid.sum() for each in inputs) < FEWEST_PIXELS:
+        # Under full cloud the clearest date stands in for the input, as it is.
+        levels = Levels(*dates[waiting.pop(0)].scaling)
+    else:
+        references = [Reference(each.values, each.valid) for each in inputs]
+        for index in waiting:
+            found[index] = dates[index].matched(references, levels)
+        waiting = [index for index in waiting if found[index].dropped]
 
+    def findings(without: Sequence[int] = ()) -> SeriesFindings:
+        used = [index for index in order if not found[index].dropped and index not in without]
+        return SeriesFindings(list(found), used, levels)
 
-def clearest(samples: Sequence[Views], count: int) -> list[Views]:
-    """The windows in which the input has most pixels, spread over the scene if many are whole."""
-    pixels = [int(views.band.part(views.window).valid.sum()) for views in samples]
-    least = max(0.9 * min(sorted(pixels, reverse=True)[:count], default=0), 1)
-    clear = [views for views, valid in zip(samples, pixels) if valid >= least]
-    return clear[:: max(len(clear) // count, 1)][:count]
+    if waiting and (so_far := findings(waiting)).used:
+        # A date may be clear only where the input is not. Those that matched can vouch for it.
+        overlays = (laid_over(views, views.window, placements, so_far) for views in samples)
+        medians = (median_surface(list(each.values())) for each in overlays)
+        references = [Reference(surface.centres, known) for surface, known in medians]
+        for index in waiting:
+            found[index] = dates[index].matched(references, levels)
+    return weighed(samples, placements, findings()) if findings().used else findings()
 
 
 class _Date:
@@ -89,17 +77,18 @@ class _Date:
         self, blocks: Sequence[Block | None], placement: Placement, windows: Sequence[Window]
     ) -> None:
         self._blocks, self._placement, self._windows = blocks, placement, windows
-        self._centre, self._unit = _scaling([block for block in blocks if block is not None])
+        self.scaling = _scaling([block for block in blocks if block is not None])
         unshifted = [self.gather(number, np.zeros(2)) for number in range(len(windows))]
-        self.fingerprint = fingerprint(unshifted, [each.width * each.height for each in windows])
+        self.fingerprint = fingerprint(unshifted, windows)
         self._pixels = sum(int(each.valid.sum()) for each in unshifted if each is not None)
         self.rank = -self._pixels, hashlib.sha256(self.fingerprint.tobytes()).digest()
 
     def gather(self, number: int, shift: Array) -> Samples | None:
         block, window = self._blocks[number], self._windows[number]
-        return date_samples(block, self._placement, window, tuple(shift), self._centre, self._unit)
+        return date_samples(block, self._placement, window, tuple(shift), *self.scaling)
 
-    def matched(self, references: Sequence[Reference], levels: Levels) -> DateFindings:
+    def refusal(self) -> DateFindings:
+        """It is not dropped if it is worth trying."""
         least, most = self._placement.ratios
         if least < PIXEL_RATIOS[0] or most > PIXEL_RATIOS[1]:
             return DateFindings(
@@ -107,6 +96,9 @@ class _Date:
             )
         if self._pixels < FEWEST_PIXELS:
             return DateFindings("it has next to no clear pixels on the input's ground")
+        return DateFindings()
+
+    def matched(self, references: Sequence[Reference], levels: Levels) -> DateFindings:
         tried = matches(references, self.gather)
         if not tried:
             return DateFindings("it shares too little clear, varied ground with the input")
@@ -119,7 +111,8 @@ class _Date:
             )
         gain = _median([match.gain for match in good], good)
         offset = _median([match.means[0] - gain * match.means[1] for match in good], good)
-        gain *= levels.contrast / self._unit
+        centre, unit = self.scaling
+        gain *= levels.contrast / unit
         windows = [self._windows[match.number] for match in good]
         shifts = shift_field(
             np.array([(each.y + each.height / 2, each.x + each.width / 2) for each in windows]),
@@ -127,7 +120,7 @@ class _Date:
             np.array([match.variance for match in good]),
             max(max(each.y + each.height, each.x + each.width) for each in self._windows),
         )
-        offset = levels.centre + offset * levels.contrast - gain * self._centre
+        offset = levels.centre + offset * levels.contrast - gain * centre
         return DateFindings("", None, shifts, gain, offset, agreement)
 
 
@@ -155,33 +148,3 @@ def _scaling(blocks: Sequence[Block]) -> tuple[float, float]:
     if not steps.size:
         return float(values[0]) if values.size else 0.0, 1.0
     return float(np.median(values[:: len(values) // 20_000 + 1])), robust_size(steps)
-
-
-def _with_noise(
-    samples: Sequence[Views], placements: Sequence[Placement], findings: SeriesFindings
-) -> SeriesFindings:
-    """How far the dates usually lie from their median, which is one of them at many pixels."""
-    residuals: dict[int, list[Array]] = {index: [np.zeros((2, 0))] for index in findings.used}
-    for views in clearest(samples, LEVEL_WINDOWS):
-        dates = laid_over(views, views.window.grown(RIM), placements, findings)
-        surface, _ = median_surface(list(dates.values()))
-        for index, date in dates.items():
-            residual = date.values - surface.at(date.offsets)
-            slow = local_mean(residual, date.valid, BRIGHTNESS_REACH)
-            if index != THE_INPUT:
-                residuals[index].append(np.stack([residual - slow, slow])[:, date.valid])
-    contrast = findings.levels.contrast
-    sizes = {
-        index: [contrast * max(robust_size(part), LEAST_NOISE) for part in np.hstack(parts)]
-        for index, parts in residuals.items()
-    }
-    # The lower middle, because one of two dates may be all cloud.
-    noise, drift = np.sort(list(sizes.values()), axis=0)[(len(sizes) - 1) // 2].tolist()
-    return replace(
-        findings,
-        dates=[
-            replace(date, noise=sizes[index][0]) if index in sizes else date
-            for index, date in enumerate(findings.dates)
-        ],
-        levels=findings.levels._replace(noise=noise, drift=drift),
-    )

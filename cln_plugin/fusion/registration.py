@@ -12,7 +12,7 @@ from ..numerics.holes import fill_holes, grow
 from .filters import TINY, blurred, local_mean, robust_size, slopes
 from .limits import MOST_SHIFT
 from .samples import Samples
-from .surface import Surface
+from .surface import Surface, at_nodes
 
 # The date's samples in the window of that number, if it is shifted so far.
 Gather = Callable[[int, Array], "Samples | None"]
@@ -30,7 +30,7 @@ class Reference:
 
     def __init__(self, values: Image, valid: Mask) -> None:
         self.valid = valid
-        self.surface = Surface.through(fill_holes(values, valid, 2))
+        self.surface = Surface(at_nodes(fill_holes(values, valid, 2)))
         self.slopes = slopes(self.surface.centres)
         self.spectrum = _spectrum(values, valid)
 
@@ -114,5 +114,8 @@ def _refined(reference: Reference, gather: Gather, number: int, shift: Array) ->
     pixels = float(trust[valid].sum())
     variance = 2 * (1 - agreement) * products[1, 1] / pixels * CORRELATED
     variance *= np.linalg.inv(information).trace() / 2
-    date_mean, mean = np.average(images[:2, valid], axis=1, weights=trust[valid])
+    # A cloud's flat top over flat ground is trusted too, so the level comes from a median.
+    own, theirs = images[:2, valid & (trust >= np.median(trust[valid]))].astype(np.float64)
+    mean = np.median(theirs)
+    date_mean = mean / gain + np.median(own - theirs / gain)
     return Match(number, shift, variance, agreement, gain, (mean, date_mean), round(pixels))

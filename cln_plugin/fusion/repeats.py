@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.arrays import Array
-from .samples import Samples
+from ..core.window import Window
+from .samples import RIM, Samples
 
 # Two measurements of the same ground never correlate this well. Rounded copies do.
 SAME = 1 - 2e-6
@@ -16,13 +17,14 @@ FEWEST_PIXELS, MOST_PIXELS = 16, 20_000
 OVERLAP = 0.8
 
 
-def fingerprint(windows: Sequence[Samples | None], sizes: Sequence[int]) -> Array:
+def fingerprint(date: Sequence[Samples | None], windows: Sequence[Window]) -> Array:
     """Differences between neighbouring samples, at places that are the same for every date."""
+    sizes = [(each.width + 2 * RIM) * (each.height + 2 * RIM) for each in windows]
     parts = [
         np.full(size, np.nan, np.float32)
         if samples is None
         else np.diff(np.where(samples.valid, samples.values, np.nan).ravel(), append=np.nan)
-        for samples, size in zip(windows, sizes)
+        for samples, size in zip(date, sizes)
     ]
     return np.concatenate(parts)[:: sum(sizes) // MOST_PIXELS | 1].astype(np.float64)
 

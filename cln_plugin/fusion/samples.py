@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,8 @@ from ..core.block import Block
 from ..core.window import Window
 from ..numerics.placement import Placement
 
+# Samples come with this many empty pixels around their window, which keep filters from its far side.
+RIM = 4
 # In input pixels. A sample further from a pixel's centre is filed under a neighbour.
 FURTHEST = 0.75
 # In units of the scene's contrast. No ground is this bright, and its square stays within float32.
@@ -30,10 +32,15 @@ class Samples(NamedTuple):
     values: Image  # zero where there is none
     valid: Mask
     offsets: Image  # 2 x rows x columns: from the pixel's centre to the sample, down and across
+    weight: float = 1.0  # of the date as a whole
+
+    def cut(self, part: Callable[[Array], Array]) -> Samples:
+        return Samples(part(self.values), part(self.valid), part(self.offsets), self.weight)
 
 
 def input_samples(band: Block, window: Window, centre: float, unit: float) -> Samples:
-    shape, part = (window.height, window.width), band.part(window.clipped(band.window))
+    part, window = band.part(window.clipped(band.window)), window.grown(RIM)
+    shape = window.height, window.width
     samples = Samples(np.zeros(shape, "f4"), np.zeros(shape, bool), np.zeros((2, *shape), "f4"))
     if not part.window.is_empty:
         inside = part.window.within(window).slices
@@ -53,6 +60,7 @@ def date_samples(
     """The sample nearest to each of the window's pixels, less `centre` and in `unit`s, if any is."""
     if block is None or not block.valid.any():
         return None
+    window = window.grown(RIM)
     shape = window.height, window.width
     rows, columns = placement.centres(window)
     if placement.lattice is None:
@@ -81,6 +89,7 @@ def date_samples(
     index = np.clip(row - own.y, 0, own.height - 1) * own.width
     index = (index + np.clip(column - own.x, 0, own.width - 1)).astype(np.intp)
     valid = np.pad(block.valid[0], 1).take(index) & (np.abs(offsets) <= FURTHEST).all(axis=0)
+    valid[:RIM] = valid[-RIM:] = valid[:, :RIM] = valid[:, -RIM:] = False
     if not valid.any():
         return None
     offsets *= valid

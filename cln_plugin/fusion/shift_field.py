@@ -17,6 +17,8 @@ LEAST_ERROR = 0.015
 SIZES, LENGTHS = (0.0, 0.03, 0.1, 0.3, 1.0, 3.0), (1.0, 2.0, 4.0, 10.0)
 # A window counts for less once it is this many standard deviations from what the others predict.
 OUTLIER = 4.0
+# In log likelihood: how much better a varying shift must predict the windows than a constant one.
+EVIDENCE = 8.0
 
 
 def shift_field(places: Array, shifts: Array, variances: Array, extent: int) -> ShiftField:
@@ -37,7 +39,8 @@ def shift_field(places: Array, shifts: Array, variances: Array, extent: int) -> 
 
     def surprise(shape: tuple[float, float]) -> float:
         errors, expected = left_out(shape)
-        return float((np.log(expected) + 3 * np.log1p(errors / expected / 2)).sum())
+        each = np.log(expected) + 3 * np.log1p(errors / expected / 2)
+        return float(each.sum()) + EVIDENCE * bool(shape[0])
 
     shape = min(((size, length) for size in SIZES for length in LENGTHS), key=surprise)
     errors, expected = left_out(shape)

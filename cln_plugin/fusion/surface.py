@@ -22,16 +22,6 @@ class Surface:
         by_row = [_parabola(*(nodes[rows, columns] for columns in THIRDS)) for rows in THIRDS]
         self._terms = [_parabola(*power) for power in zip(*by_row)]
 
-    @classmethod
-    def through(cls, image: Image) -> Surface:
-        """By cubic interpolation. It looks two pixels far."""
-        for _ in range(2):
-            rows = np.pad(image.T, ((2, 2), (0, 0)), mode="edge")
-            image = np.empty((2 * len(rows) - 7, rows.shape[1]), np.float32)
-            image[1::2] = rows[2:-2]
-            image[::2] = (9 * (rows[1:-2] + rows[2:-1]) - (rows[:-3] + rows[3:])) / 16
-        return cls(image)
-
     @property
     def centres(self) -> Image:
         return self._terms[0][0]
@@ -67,6 +57,16 @@ class Splat:
             for columns, total in zip(THIRDS, sums):
                 nodes[:, rows, columns] += total
         return nodes
+
+
+def at_nodes(image: Image) -> Image:
+    """By cubic interpolation, which looks two pixels far."""
+    for _ in range(2):
+        rows = np.pad(image.T, ((2, 2), (0, 0)), mode="edge")
+        image = np.empty((2 * len(rows) - 7, rows.shape[1]), np.float32)
+        image[1::2] = rows[2:-2]
+        image[::2] = (9 * (rows[1:-2] + rows[2:-1]) - (rows[:-3] + rows[3:])) / 16
+    return image
 
 
 def by_pixel(nodes: Image) -> list[Image]:

@@ -12,7 +12,7 @@ from ..core.errors import ModelError
 from ..core.feedback import Feedback
 from ..core.transfer import transferable
 from ..formats.bundled import bundled_model
-from ..formats.model_card import GUIDED_NETWORK, ModelCard
+from ..formats.model_card import DATES_NETWORK, GUIDED_NETWORK, ModelCard
 from .base import Request
 
 # A band's GSD may lie this many times outside those that a model was trained for.
@@ -35,6 +35,11 @@ def choose_model(request: Request, scale: int) -> Model:
         raise ModelError(
             f"The model {card.name} finishes a guided result, and cannot work on a band alone. "
             "Choose another model, or give a guide."
+        )
+    if card.network == DATES_NETWORK:
+        raise ModelError(
+            f"The model {card.name} fuses several dates, so it cannot be the model file. "
+            "Leave that empty, and give the other dates: it is then chosen by itself."
         )
     if card.bands or card.guides:
         raise ModelError(

@@ -1,0 +1,61 @@
+"""A result as the sensor would measure it: which PSF gives back the input, and how well it predicts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.arrays import Array, Image, inner
+from ..numerics.holes import grow
+from ..numerics.resampling import TYPICAL_BLUR, psf_weights
+from .consensus import BRIGHTNESS_REACH
+from .filters import local_mean, robust_size
+from .samples import Samples
+from .surface import Surface
+
+# In the input's pixels.
+SIGMAS = np.arange(0.25, 0.91, 0.025)
+EDGE = 2
+# A pixel is not scored if every result misses it by this many times the usual: cloud, or change.
+OUTLIER = 5.0
+
+
+def fit_sensor(windows: Sequence[tuple[Image, Samples]]) -> tuple[tuple[float, float], float]:
+    """From composites and the input: its PSF, and the noise that it has beside what they predict."""
+    scored = [inner(~grow(~np.pad(own.valid, EDGE), EDGE), EDGE) for _, own in windows]
+
+    def residuals(psf: Sequence[float]) -> Array:
+        parts = []
+        for (fine, own), valid in zip(windows, scored):
+            error = own.values - _measured(fine, own.values.shape, psf)[1::2, 1::2]
+            parts.append((error - local_mean(error, valid, 1))[valid])
+        return np.concatenate(parts)
+
+    down = across = TYPICAL_BLUR
+    if any(valid.any() for valid in scored):
+        down = min(SIGMAS, key=lambda sigma: np.abs(residuals((sigma, sigma))).mean())
+        across = min(SIGMAS, key=lambda sigma: np.abs(residuals((down, sigma))).mean())
+        down = min(SIGMAS, key=lambda sigma: np.abs(residuals((sigma, across))).mean())
+    return (float(down), float(across)), robust_size(residuals((down, across)))
+
+
+def prediction_errors(results: Sequence[Array], date: Samples, psf: Sequence[float]) -> Array:
+    """Each result's sum of squares, and then the count. The date's own brightness is allowed for."""
+    errors = []
+    for fine in results:
+        error = date.values - Surface(_measured(fine, date.values.shape, psf)).at(date.offsets)
+        errors.append((error - local_mean(error, date.valid, BRIGHTNESS_REACH))[date.valid])
+    sizes = np.abs(errors)
+    scored = sizes.min(axis=0) <= OUTLIER * robust_size(sizes.max(axis=0))
+    return np.append((sizes[:, scored] ** 2).sum(axis=1), scored.sum())
+
+
+def _measured(fine: Array, shape: Sequence[int], psf: Sequence[float]) -> Image:
+    """At the nodes of a surface."""
+    for pixels, sigma in zip(shape, psf):
+        places = (np.arange(len(fine)) + 0.5) * pixels / len(fine)
+        weights = psf_weights(np.arange(2 * pixels + 1)[:, None] / 2 - places, sigma)
+        weights[weights < 1e-9] = 0  # subnormal numbers are slow
+        fine = ((weights / weights.sum(axis=1, keepdims=True)).astype(np.float32) @ fine).T
+    return fine.astype(np.float32)
