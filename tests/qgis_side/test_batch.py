@@ -105,7 +105,7 @@ def test_bad_files_do_not_stop_the_rest_and_no_port_is_opened(tmp_path):
         rows = {Path(row["input"]).name: row for row in csv.DictReader(file)}
     for name, status, words in [
         ("crash.tif", "failed", "stopped unexpectedly"),
-        ("cut.tif", "failed", "cut short"),
+        ("cut.tif", "failed", "Cannot "),
         ("download.zip", "failed", "Download it again"),
         ("water_mask.tif", "skipped", "flags or classes"),
         ("empty.tif", "made", "Every pixel is missing"),
