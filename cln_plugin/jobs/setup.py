@@ -55,11 +55,15 @@ def _install(platform: str, options: SetupOptions, feedback: Feedback) -> Path:
     record = environment.read_record()
     if record:
         chosen = record.chosen_build if options.build == "auto" else options.build
-        options = replace(options, training=options.training or record.training, build=chosen)
+        training = options.training or (record.training and packages.can_train(platform))
+        options = replace(options, training=training, build=chosen)
     gpu = nvidia_gpu() if options.device != "cpu" and options.build != "small" else None
     build = packages.choose_build(platform, gpu, options.device, options.build, options.training)
     if gpu and build.kind not in packages.CUDAS:
         feedback.warn(f"{packages.why_no_cuda(gpu)} The small build is used instead.")
+
+    if build.kind == "cpu":
+        options = replace(options, device="cpu")
 
     def take_into_use(folder: Path) -> Path:
         python = environment.python_in(folder)

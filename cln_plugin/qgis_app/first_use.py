@@ -32,9 +32,14 @@ def agreed_install(training: bool) -> SetupOptions | None:
     if not environment.needs_installing(training):
         return None
     record = environment.read_record()
-    training = training or bool(record and record.training)
+    try:
+        platform = conda_platform(this_computer())
+    except SetupError:
+        if record:  # it cannot be replaced here, and may still do
+            return None
+        raise
+    training = training or bool(record and record.training and packages.can_train(platform))
     chosen = record.chosen_build if record else "auto"
-    platform = conda_platform(this_computer())
     gpu = None if chosen == "small" else _nvidia_gpu()
     build = packages.choose_build(platform, gpu, "auto", chosen, training)
     small = packages.choose_build(platform, gpu, "auto", "small", training)

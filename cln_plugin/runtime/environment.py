@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import json
 import os
 import shutil
@@ -148,6 +149,8 @@ def start(
     variables.update(ORT_DISABLE_TELEMETRY="1", PYTHONUTF8="1", **KEEP_MEMORY)
     if own_folder:
         variables.update(OWN_PYTHON)
+    if own_folder and own_folder.name == VENV and (jinja2 := importlib.util.find_spec("jinja2")):
+        variables["CLN_LENT_JINJA2"] = str(Path(jinja2.origin or "").parent.parent)
     if (libraries := program.parent / "Library" / "bin").is_dir():
         # Conda's DLLs on Windows. They go ahead of QGIS's, which have the same names.
         search = (str(program.parent), str(libraries), variables.get("PATH", ""))

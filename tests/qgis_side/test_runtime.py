@@ -1,6 +1,8 @@
+import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -81,6 +83,25 @@ def test_install_break_and_repair_with_cancels_and_a_rival(own_home, scene, monk
     assert run(scene).valid.all() and not folders.is_busy()
     folders.remove_runtime()
     assert environment.needs_installing(False) and not runtimes_in(own_home)
+
+
+def test_a_released_runtime_with_no_jinja2_still_writes_reports(own_home, monkeypatch, pair):
+    monkeypatch.undo()
+    python, venv = environment.runtime_python(), own_home / "runtime"
+    subprocess.run([python, "-m", "venv", "--without-pip", venv], check=True)
+    (site,) = venv.glob("lib/*/site-packages")
+    ask = "import numpy; print(numpy.__path__[0])"
+    numpy = subprocess.run([python, "-c", ask], capture_output=True, text=True).stdout.strip()
+    for package in Path(numpy).parent.iterdir():
+        if not package.name.lower().startswith(("jinja2", "markupsafe")):
+            (site / package.name).symlink_to(package)
+    record = {"pip_calls": [[]], "device": "CPU", "training": False, "requirements": "0f"}
+    (venv / "installed.json").write_text(json.dumps(record))
+    monkeypatch.setenv("CLN_HOME", str(own_home))
+    monkeypatch.delenv("CLN_PYTHON", raising=False)
+    report = pair[1].with_suffix(".html")
+    api.evaluate(api.EvaluateOptions(pair[1], report))
+    assert "<html" in report.read_text()
 
 
 def test_cln_python_is_used_as_it_is_however_much_it_prints(own_home, tmp_path, scene, monkeypatch):

@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 import base64
-
-import jinja2
+import os
+import sys
 
 from ...core.about import ROOT, version
+
+try:
+    import jinja2
+except ImportError:  # The runtime of version 0.1 has none, so QGIS lends it its own.
+    sys.path.append(os.environ.get("CLN_LENT_JINJA2", os.devnull))
+    try:
+        import jinja2
+    finally:
+        sys.path.pop()
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(ROOT / "resources" / "reports"),

@@ -50,6 +50,8 @@ def install_python(tools: Tools, platform: str) -> None:
     try:
         tools.run(host, CONDA_SCRIPT, rattler, variables=variables)
     except InstallError:
+        if sys.platform == "win32":
+            raise
         # QGIS's bundle for macOS loads only libraries that were signed with it. It can start any
         # program, though, and uv is one that brings a Python.
         python, variables = _uv_python(tools, fetch("uv"), conda), {}
@@ -104,13 +106,11 @@ def _host_pip(tools: Tools, host: Path, variables: dict[str, str]) -> list[objec
 
 
 def _uv_python(tools: Tools, uv: Path, variables: dict[str, str]) -> Path:
-    variables = {
-        **variables,
-        "UV_PYTHON_INSTALL_DIR": str(tools.scratch / "python"),
-        "UV_CACHE_DIR": str(tools.scratch / "cache"),
-    }
-    program = [uv / "bin" / "uv", "--quiet", "--system-certs", "python"]
-    install = ("install", "--no-bin", "--no-registry", "3.11")
-    tools.run(*program, *install, source="uv's site", variables=variables)
-    find = ("find", "--managed-python", "--system", "--no-project", "3.11")
-    return Path(tools.run(*program, *find, variables=variables)[-1])
+    folder = tools.scratch / "python"
+    tools.run(
+        *(uv / "bin" / "uv", "--no-cache", "--system-certs", "python", "install", "3.11"),
+        *("--no-bin", "--install-dir", folder),
+        source="uv's site",
+        variables=variables,
+    )
+    return next(folder.glob("*/bin/python3.11"))

@@ -68,7 +68,7 @@ def choose_build(
     platform: str, gpu: NvidiaGpu | None, device: str, build: str, training: bool
 ) -> Build:
     """`device` and `build` are the options of Install runtime."""
-    if training and platform == "osx-64":
+    if training and not can_train(platform):
         raise SetupError(
             "PyTorch has no build for this Mac: it needs Apple silicon and macOS 14 or later. "
             "Use 'Export training data' here, and train on another computer."
@@ -87,6 +87,10 @@ def choose_build(
         reason = why_no_cuda(gpu) if gpu else "CUDA has no build for macOS."
         raise SetupError(f"{reason} Choose the small build, which uses the GPU through WebGPU.")
     return Build(platform, kinds[0] if kinds else small, training)
+
+
+def can_train(platform: str) -> bool:
+    return platform != "osx-64"
 
 
 def why_no_cuda(gpu: NvidiaGpu) -> str:
