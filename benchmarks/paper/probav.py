@@ -18,6 +18,7 @@ from ...training.data.pieces import TrainingData
 from ...training.data.sampling import TrainingPiece
 from ...training.data.standardising import Scaling
 from ..arrays import Arrays, Pair, resize
+from ..dates_on_arrays import probav_series
 from ..scores import PROBAV_PEAK, Upscale, cpsnr, filled
 
 SCALE = 3
@@ -38,13 +39,15 @@ class Scenes(NamedTuple):
     train: list[Pair]
     validation: list[Pair]
     test: list[Pair]
+    other_dates: list[Image]  # for each test scene: its other frames, with NaN where masked
 
     @classmethod
     def read(cls, arrays: Path) -> Scenes:
         train, test = (Arrays(arrays, split).probav(masked=False) for split in ("train", "test"))
         validation = train[VALIDATION]
         del train[VALIDATION]
-        return cls(train, validation, test)
+        other_dates = [series.frames[1:] for series in probav_series(Arrays(arrays, "test"))]
+        return cls(train, validation, test, other_dates)
 
     @property
     def checksum(self) -> int:

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from functools import partial
 
 from ...cln_plugin.core.arrays import Image
+from ...cln_plugin.formats.model_card import DATES_NETWORK
+from ...training.networks import build_network
 from ...training.networks.export import bundled_network
 from ..arrays import Pair
+from ..dates_on_arrays import SAME_GRID, sample_views, series_of, whole_views
 from ..on_arrays import bundled
 from ..scores import Upscale
-from .probav import SCALE, back_projected, enlarged
+from .probav import SCALE, Scenes, back_projected, enlarged
 from .runs import Result, result_of, timed, weights_in
 
 DEFAULT_MODEL = "general"
@@ -27,3 +30,19 @@ def back_projection(coarse: Image) -> Image:
 def default_model(pairs: Sequence[Pair]) -> Result:
     weights = weights_in(bundled_network(DEFAULT_MODEL, SCALE))
     return of_one_image(bundled(DEFAULT_MODEL, SCALE), pairs, weights)
+
+
+def several_dates(scenes: Scenes) -> Result:
+    """The default with `OTHER_DATES`, which shows the input's date."""
+
+    def fused(coarse: Image, others: Image) -> Image:
+        views, placements = whole_views([coarse, *others]), [SAME_GRID] * len(others)
+        series = series_of(placements, SCALE, spectrum=DEFAULT_MODEL)
+        return series.estimate(views, series.fit(sample_views(views, placements))).fine
+
+    networks = bundled_network(DEFAULT_MODEL, SCALE), build_network(DATES_NETWORK, SCALE)
+    estimates = [
+        timed(partial(fused, pair.coarse, others))
+        for pair, others in zip(scenes.test, scenes.other_dates)
+    ]
+    return result_of(estimates, scenes.test, sum(map(weights_in, networks)))

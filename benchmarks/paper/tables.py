@@ -98,6 +98,7 @@ def table6(study: Study) -> None:
             for setup in (EDSR, S_ALONE, S_IN_LOOP)
         },
         "Our default": ("bundled", rivals.default_model(test)),
+        "Ours, with the other dates": ("bundled", rivals.several_dates(study.scenes)),
     }
     rows = [
         [

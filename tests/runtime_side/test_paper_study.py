@@ -28,7 +28,8 @@ def study(tmp_path, monkeypatch):
     """With the networks cut down to one block."""
     for module, depth in ((paper, "GROUPS"), (paper, "BLOCKS"), (edsr, "BLOCKS")):
         monkeypatch.setattr(module, depth, 1)
-    scenes = probav.Scenes([pair(0), pair(1)], [pair(2, 16)], [pair(3)])
+    other_date = resize(np.roll(pair(3).fine, 1, axis=0), 1 / 3)
+    scenes = probav.Scenes([pair(0), pair(1)], [pair(2, 16)], [pair(3)], [other_date[None]])
     return Study(scenes, tmp_path, steps=3, seed=0, device=torch.device("cpu"))
 
 
