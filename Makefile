@@ -36,7 +36,7 @@ define install_missing
 	  $$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(1); fi
 endef
 
-.PHONY: demo test test-qgis test-runtime test-platforms test-gpu test-qt6 lint zip bench end-to-end every-file arrays models quality experiments paper translations plugin runtime tools
+.PHONY: demo test test-wine test-qgis test-runtime test-platforms test-gpu test-qt6 lint zip bench end-to-end every-file arrays models quality experiments paper translations plugin runtime tools
 .NOTPARALLEL:
 
 demo: plugin
@@ -75,6 +75,10 @@ test-gpu: tools
 	test -f "$(LAVAPIPE)" || micromamba create --yes --quiet --prefix "$(DEV)/lavapipe" --channel conda-forge mesa-lavapipe
 	$(ON_LAVAPIPE) $(RUNTIME) -m pytest tests/runtime_side/test_webgpu.py $(PYTEST_OPTIONS)
 	$(ON_LAVAPIPE) $(TOOLS) -m pytest tests/qgis_side/test_webgpu.py $(PYTEST_OPTIONS)
+
+test-wine:
+	$(call install_missing,wine wine64 binutils-mingw-w64-x86-64)
+	tests/wine/run "$(DEV)/wine" $(PYTEST_OPTIONS)
 
 lint: tools
 	$(RUNTIME) -m ruff check .

@@ -206,10 +206,10 @@ def _keep(draft: Path, target: Path, error: OSError) -> OutputError:
     except OSError:
         with suppress(OSError):  # the whole disk may have gone
             spare(draft.parent)
-    cure = "Close any program that has the file open" if is_hold(error) else "Put that right"
+    cure = "Close the file wherever it is open" if is_hold(error) else "Put that right"
     return OutputError(
         f"Cannot replace {target}: {_reason(error)}. The finished result is kept as {kept}. "
-        f"{cure}, and then rename the result."
+        f"{cure} and rename the result, or use it as it is."
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import queue
 import subprocess  # never through a shell  # nosec B404
+import sys
 import tempfile
 import threading
 from contextlib import suppress
@@ -61,7 +62,9 @@ class Child:
         command = [str(python or runtime_python(training)), str(ROOT / "launch.py"), WORKER]
         self.feedback = feedback
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed on exit
-        self._process = start(command, stdin=subprocess.PIPE, stderr=self._log)
+        # On Windows, a warm child's working folder could be neither renamed nor deleted.
+        cwd = Path(command[0]).parent if sys.platform == "win32" else None
+        self._process = start(command, stdin=subprocess.PIPE, stderr=self._log, cwd=cwd)
         self._requests = cast(IO[bytes], self._process.stdin)
         self._replies = cast(IO[bytes], self._process.stdout)
         self._inbox: queue.SimpleQueue[Message | Exception] = queue.SimpleQueue()

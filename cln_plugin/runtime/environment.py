@@ -141,6 +141,7 @@ def start(
     stderr: int | IO[bytes],
     extra: Mapping[str, str] | None = None,
     holding: Path | None = None,
+    cwd: Path | None = None,
 ) -> subprocess.Popen[bytes]:
     """While it runs, nobody removes the runtime that it is part of, or the one it is `holding`."""
     program = Path(command[0])
@@ -163,6 +164,7 @@ def start(
                 stdout=subprocess.PIPE,
                 stderr=stderr,
                 env={**variables, **(extra or {})},
+                cwd=cwd,
                 pass_fds=descriptors,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )

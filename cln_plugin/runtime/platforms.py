@@ -67,6 +67,12 @@ def data_folder(system: str, variables: Mapping[str, str], user_home: Path) -> P
     return Path(variables.get(variable) or user_home / default)
 
 
+def host_python() -> Path | None:
+    version = "{}.{}".format(*sys.version_info)
+    candidates = map(Path, host_pythons(Path(sys.executable), Path(sys.base_prefix), version))
+    return next(filter(Path.is_file, candidates), None)
+
+
 def host_pythons(executable: PurePath, base_prefix: PurePath, version: str) -> list[PurePath]:
     """Where this program's own interpreter may be. On Windows and macOS, `executable` is QGIS."""
     names = ("python.exe", f"bin/python{version}", "bin/python3", "python", f"python{version}")

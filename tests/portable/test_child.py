@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from cln_superres.benchmarks.arrays import piece
+from cln_superres.benchmarks.device_cases import CASES
 from cln_superres.cln_plugin.core.about import ROOT
 from cln_superres.cln_plugin.core.band_info import BandInfo
 from cln_superres.cln_plugin.core.block import Block
@@ -72,6 +73,32 @@ def test_an_array_comes_back_finer_with_its_holes():
     enlarged = np.kron(coarse, np.ones((3, 3)))
     np.testing.assert_array_equal(np.isnan(fine), np.isnan(enlarged))
     assert rms(fine - truth) < 0.9 * rms(enlarged - truth)
+
+
+def test_every_method_runs():
+    with Child(Log()) as child:
+        for case in CASES.values():
+            check_means_are_kept(child, case)
+
+
+def check_means_are_kept(child, case):
+    job = child.start("methods", device="cpu", tile_size=256)
+    method, chunk = case(36, lambda model: job.call("card", model=model))
+    is_fitted = method.sampling or method.parts
+    state = job.call("fit", method=method, samples=[chunk]) if is_fitted else None
+    result = job.call("apply", method=method, chunk=chunk, state=state)[RESULT]
+    given = chunk.blocks[BAND].values
+    assert result.window == chunk.window and result.valid.all()
+    np.testing.assert_allclose(result.values.mean(axis=(1, 2)), given.mean(axis=(1, 2)), rtol=2e-3)
+
+
+def test_a_child_does_not_hold_the_folder_that_it_was_started_in(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Child(Log()) as child:
+        submit(child, ground(20), 2).result()
+        monkeypatch.undo()
+        tmp_path.rmdir()
+        assert child.is_alive
 
 
 def test_a_cancel_ends_the_child_in_the_middle_of_a_message():

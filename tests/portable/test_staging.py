@@ -180,10 +180,10 @@ def test_many_writers_share_a_folder_and_never_list_it(tmp_path, monkeypatch):
 
 
 def test_a_folder_that_cannot_be_written_is_refused(tmp_path, monkeypatch):
-    def refuse(path, *_):
+    def refuse(*_, **__):
         raise PermissionError(errno.EACCES, "Permission denied")
 
-    monkeypatch.setattr(os, "mkdir", refuse)  # tests may run as root, whom nothing is refused
+    monkeypatch.setattr(Path, "mkdir", refuse)  # tests may run as root, whom nothing is refused
     for check in (check_writable, check_folder_writable):
         with pytest.raises(OutputError, match="Choose a folder"):
             check(tmp_path / "out")

@@ -19,6 +19,7 @@ from typing import IO, cast
 
 from ...core.about import ROOT
 from ...core.cores import THREADS_VARIABLE
+from ...runtime.platforms import host_python
 from ...runtime.protocol import GREETING
 from .replies import Failed
 from .sharing import MOST_LANES_ON_A_GPU
@@ -74,7 +75,7 @@ class _Lane:
         """`auto_means` is the device of the jobs that leave the choice open."""
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `release`
         self._process = subprocess.Popen(  # nosec B603
-            [sys.executable, str(ROOT / "launch.py"), MODULE, auto_means],
+            [str(host_python() or sys.executable), str(ROOT / "launch.py"), MODULE, auto_means],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,

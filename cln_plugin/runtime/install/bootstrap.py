@@ -66,10 +66,8 @@ def install_python(tools: Tools, platform: str) -> None:
 
 
 def _host_python() -> Path:
-    version = "{}.{}".format(*sys.version_info)
-    for candidate in platforms.host_pythons(Path(sys.executable), Path(sys.base_prefix), version):
-        if Path(candidate).is_file():
-            return Path(candidate)
+    if python := platforms.host_python():
+        return python
     raise SetupError(
         "QGIS's own Python program, which starts the install, was not found. "
         "Build the runtime by hand and set CLN_PYTHON, as docs/installing.md shows."
