@@ -96,6 +96,9 @@ end-to-end: arrays runtime
 	$(QGIS_PYTHON) launch.py benchmarks.end_to_end "$(CLN_CORPUS)" "$(ARRAYS)" bundled probav modis
 	$(QGIS_PYTHON) launch.py benchmarks.guided_quality "$(CLN_CORPUS)"
 	$(QGIS_PYTHON) launch.py benchmarks.sentinel2_quality "$(CLN_CORPUS)"
+	$(RUNTIME) launch.py benchmarks.matched_pairs "$(ARRAYS)"
+	$(RUNTIME) launch.py benchmarks.dates_series "$(ARRAYS)"
+	$(QGIS_PYTHON) launch.py benchmarks.dates_end_to_end "$(CLN_CORPUS)" "$(ARRAYS)" probav changes temperature
 	$(RUNTIME) launch.py benchmarks.default_training "$(CLN_CORPUS)" "$(ARRAYS)" real simulated
 
 every-file: runtime

@@ -77,7 +77,7 @@ def probav(scenes: Sequence[Path], matched: Path) -> None:
             result, deviations = with_masks([frames[0], *frames[1:][:count]], kind)
             whole = np.where(np.isfinite(result), result, plain)
             gains.setdefault((kind, count), []).append(cpsnr(whole, pair) - cpsnr(plain, pair))
-            if count is None and (path := matched / f"{scene.name}.npz").exists():
+            if count is None and (path := matched / f"{scene.name}_0.npz").exists():
                 errors[kind].append(_scored(result - np.load(path)["fine"], deviations))
     alone = np.array(gains["detail", 0])
     rows = [["none", _gain(alone), "", ""]]

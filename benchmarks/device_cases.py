@@ -13,7 +13,7 @@ from ..cln_plugin.core.block import Block
 from ..cln_plugin.core.choices import TILE_SIZE
 from ..cln_plugin.core.feedback import Feedback
 from ..cln_plugin.core.resolution import Resolution
-from ..cln_plugin.formats.bundled import SENTINEL2_MODEL
+from ..cln_plugin.formats.bundled import SENTINEL2_MODEL, dates_model
 from ..cln_plugin.formats.model_card import ModelCard
 from ..cln_plugin.methods import method_for
 from ..cln_plugin.methods.base import BAND, Chunk, Delivery, Method, Request
@@ -79,18 +79,21 @@ def sentinel2(size: int, read_card: ReadCard) -> Case:
 def several_dates(size: int, read_card: ReadCard) -> Case:
     fine = ground(3 * size + 2)
     images = [degrade(fine[y:, x:][: 3 * size, : 3 * size], 3) for y, x in np.ndindex(3, 2)]
-    return with_dates(method_for(_request(3, read_card)), images)
+    return with_dates(method_for(_request(3, read_card)), images, read_card)
 
 
-def with_dates(alone: Method, images: Sequence[Image], composite: bool = False) -> Case:
+def with_dates(
+    alone: Method, images: Sequence[Image], read_card: ReadCard, composite: bool = False
+) -> Case:
     """Dates on one grid. The first is the input."""
     assert isinstance(alone, NetworkMethod)
     band, *others = map(Block.of, images)
     dates = {date_role(index): block for index, block in enumerate(others)}
     same, finer = Placement.parallel(1), Placement.parallel(alone.scale)
+    network = read_card(dates_model(alone.scale))
     named = tuple(Date(role, role, 0) for role in dates)
     series = FusedSeries(
-        alone.band, alone.model, named, (same,), finer, same, band.window, composite
+        alone.band, alone.model, named, (same,), finer, same, band.window, composite, network
     )
     blocks = {BAND: band, SAMPLES: band, **dates}
     return SeveralDates(alone, series), Chunk(band.window.scaled(alone.scale), blocks)

@@ -70,7 +70,7 @@ class DatesMix(NamedTuple):
 
 
 # As `benchmarks.dates_uncertainty` prints them: for the input's date, and for a composite.
-DATES_CALIBRATION = DatesMix(0.5, 2, 0.1), DatesMix(0.5, 2, 0.1)
+DATES_CALIBRATION = DatesMix(0.302, 0.423, 3.69), DatesMix(0.251, 0.303, 6.6)
 
 
 class Guidance(NamedTuple):

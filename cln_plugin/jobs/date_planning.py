@@ -7,6 +7,7 @@ from typing import Any
 
 from ..core.feedback import Feedback
 from ..core.window import Window
+from ..formats.bundled import dates_model
 from ..fusion.limits import PIXEL_RATIOS
 from ..fusion.one_scale_down import sampling_phase
 from ..methods.base import BAND, RESULT
@@ -23,15 +24,15 @@ from ..raster.reader import Reader
 from ..raster.sensor_view import AtSensorSpacing
 from ..raster.views import Degraded, InPhysicalUnits
 from ..raster.warp import with_shared_corners
-from .order import Order, OtherDate
+from .order import Order, OtherDate, ReadCard
 from .plan import Plan, Task
 
 
-def with_dates(plan: Plan, order: Order, feedback: Feedback) -> Plan:
+def with_dates(plan: Plan, order: Order, read_card: ReadCard, feedback: Feedback) -> Plan:
     """`plan` has a task for each of the order's bands, and takes no notice of their dates."""
     grid = plan.areas[RESULT].grid
     tasks = [
-        _with_dates(task, dates, grid, order.composite, feedback) if dates else task
+        _with_dates(task, dates, grid, order.composite, read_card, feedback) if dates else task
         for task, dates in zip(plan.tasks, order.dates)
     ]
     for task, reader in zip(tasks, order.readers):
@@ -61,7 +62,12 @@ def degraded_dates(task: Task, state: Any, factor: int, psf: Sequence[float]) ->
 
 
 def _with_dates(
-    task: Task, others: Sequence[OtherDate], output: Grid, composite: bool, feedback: Feedback
+    task: Task,
+    others: Sequence[OtherDate],
+    output: Grid,
+    composite: bool,
+    read_card: ReadCard,
+    feedback: Feedback,
 ) -> Task:
     alone, band = task.method, task.readers[BAND]
     if not isinstance(alone, (NetworkMethod, Guided)):
@@ -90,11 +96,13 @@ def _with_dates(
         placement_of(band.grid, samples.grid),
         samples.grid.whole,
         composite,
+        read_card(dates_model(alone.model.card.scale)),
         checks_one_scale_down=isinstance(alone, Guided),
     )
+    purpose = "a composite of the period" if composite else "detail in an image of its own date"
     feedback.info(
-        f"Band {alone.band.number} has {len(dates)} other date{'s' * (len(dates) > 1)}, for "
-        + ("a composite of the period." if composite else "detail in an image of its own date.")
+        f"Band {alone.band.number} has {len(dates)} other date{'s' * (len(dates) > 1)}, for {purpose}. "
+        f"The network {series.network.name} ×{series.scale} ({series.network.version}) finishes."
     )
     method = (
         DatesOrGuides(alone, series) if isinstance(alone, Guided) else SeveralDates(alone, series)

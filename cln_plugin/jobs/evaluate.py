@@ -83,6 +83,7 @@ def _begin(
             for name, file, _ in models
             if file
         },
+        is_composite=options.dates_give == "composite",
     )
     scorer.call("begin", subject=subject, scale=comparison.scale)
     return comparison, windows

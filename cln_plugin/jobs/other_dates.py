@@ -156,6 +156,7 @@ class SeriesOpener:
             self._feedback.stop_if_cancelled()
             source, name = layer.source, self._name(layer)
             if self._is_input(layer, band):
+                self._feedback.info(f"Band {band.number}: {name} is the input, and counts once.")
                 if flags and len(source.bands) > 1 and self._wants_mask_of_stack(flags):
                     own_mask = self._mask(flags, source)
                     self._feedback.info(f"Band {band.number} takes its own mask from OTHER_MASKS.")

@@ -29,7 +29,7 @@ def make_plan(order: Order, read_card: ReadCard, feedback: Feedback) -> Plan:
             )
         return plan
     plan = (guided_plan if order.guides else _unguided_plan)(order, read_card, feedback)
-    return with_dates(plan, order, feedback) if order.dates else plan
+    return with_dates(plan, order, read_card, feedback) if order.dates else plan
 
 
 def _unguided_plan(order: Order, read_card: ReadCard, feedback: Feedback) -> Plan:

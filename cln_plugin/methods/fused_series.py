@@ -15,6 +15,7 @@ from ..core.block import Block
 from ..core.feedback import Feedback
 from ..core.transfer import transferable
 from ..core.window import Window
+from ..formats.model_card import ModelCard
 from ..fusion import limits
 from ..fusion.findings import DateFindings, Levels, SeriesFindings
 from ..fusion.one_scale_down import gain_one_scale_down
@@ -63,6 +64,7 @@ class FusedSeries(Method):
     band_placement: Placement  # of the input's pixels among the samples
     whole: Window  # all the samples
     composite: bool
+    network: ModelCard  # that finishes the fusion
     checks_one_scale_down: bool = False
 
     @property

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 # Outputs for `WithUncertainty`. The input as the result shows it, which for a composite has fewer
 # holes; and on the samples' grid, how many dates lent detail and how far they disagreed.
 SHOWN, SUPPORT = "shown", "support"
+# The ratio of two errors in the check, past which they differ by more than rounding.
+HARM = 1.001
 
 
 @transferable
@@ -85,6 +87,7 @@ class WithDates(Method):
         return {
             **items,
             "CLN_PROCESSING": f"{way}, with {shows}:{caution}",
+            "CLN_DATES_MODEL": f"{series.network.name} {series.network.version}",
             "CLN_OTHER_DATES": "; ".join(sorted({date.raster for date in series.dates})),
             "CLN_DATES_GIVE": "composite" if series.composite else "detail",
         }
@@ -96,6 +99,18 @@ class WithDates(Method):
         if state.dates_sharpen:
             return Summary("several dates", findings.psf, facts)
         return alone._replace(facts=facts | alone.facts)
+
+    def _dates_help(self, findings: SeriesFindings, feedback: Feedback) -> bool:
+        """Where the check shows them to do harm, only a composite is made of them."""
+        check = findings.check
+        if check and check.fused > HARM * check.single and not self.series.composite:
+            feedback.warn(
+                f"Band {self.alone.band.number} takes no detail from the other dates, because its own date "
+                "alone predicts a date that was left out better than they do. More "
+                "dates, or nearer ones, may help."
+            )
+            return False
+        return bool(findings.used)
 
     def _fused(
         self, chunk: Chunk, window: Window, state: DatesState, networks: Networks, numbers: Any
@@ -120,7 +135,7 @@ class SeveralDates(WithDates):
 
     def joined(self, states: Sequence[Any], feedback: Feedback) -> DatesState:
         alone, (findings, _) = states
-        return DatesState(alone, findings, bool(findings.used))
+        return DatesState(alone, findings, self._dates_help(findings, feedback))
 
     def apply(self, chunk: Chunk, state: DatesState, networks: Networks) -> dict[str, Block]:
         if not state.dates_sharpen:
@@ -198,8 +213,8 @@ class DatesOrGuides(WithDates):
     def joined(self, states: Sequence[Any], feedback: Feedback) -> DatesState:
         guides, (findings, of_dates) = states
         of_guides = guides.check_gain
-        if not findings.used or guides.best is None:
-            dates_sharpen = bool(findings.used)
+        dates_sharpen = self._dates_help(findings, feedback)
+        if not dates_sharpen or guides.best is None:
             evidence = f"the {'guides' if dates_sharpen else 'other dates'} are of no use"
         elif of_dates is None or of_guides is None:
             dates_sharpen, evidence = False, "the scene is too small to compare the two"

@@ -25,6 +25,7 @@ class Subject(NamedTuple):
     trained_shares: dict[
         str, float
     ]  # by estimate: how much of this ground its model was trained on
+    is_composite: bool = False  # the result shows a period, and need not agree with the input
 
 
 @transferable

@@ -23,7 +23,7 @@ class Crop(NamedTuple):
     cubic: Image
     model: Image
     truth: Image
-    one_band: Image | None = None  # where the model is guided
+    one_band: Image | None = None  # where the model had guides or other dates
 
 
 class Examples(NamedTuple):

@@ -106,9 +106,10 @@ class Tally:
     def faults(self) -> list[str]:
         """What a gain alone would not show, each to follow the words "the model"."""
         fidelity, faults = self.fidelity(), []
-        if (shift := math.hypot(*fidelity.shift)) > MAX_SHIFT:
+        shift, held_to_input = math.hypot(*fidelity.shift), not self.subject.is_composite
+        if held_to_input and shift > MAX_SHIFT:
             faults.append(f"shifts the image by about {shift * self.scale:.1f} output pixels")
-        if abs(fidelity.bias) > MAX_BIAS * fidelity.input_std:
+        if held_to_input and abs(fidelity.bias) > MAX_BIAS * fidelity.input_std:
             faults.append(f"has a bias of {fidelity.bias:+.3g} {self.subject.unit}".strip())
         if self.sums.spectra and self.sums.spectra.false_texture(self.scale) > MAX_FALSE_TEXTURE:
             faults.append("adds false texture")

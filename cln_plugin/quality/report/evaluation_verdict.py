@@ -105,6 +105,11 @@ def _cautions(study: Study) -> list[str]:
             f"A gain of {DOUBTFUL_GAIN} dB is rare against another sensor: make sure that the "
             "reference was not made from the input and its guides or dates, or the input from the reference."
         )
+    if study.tallies[0].subject.is_composite:
+        cautions.append(
+            "A composite is scored as if it showed the input's date, so whatever sets that date "
+            "apart counts against it."
+        )
     if study.left_out:
         total = len(study.left_out) + len(study.tallies)
         cautions.append(f"{len(study.left_out)} of {total} inputs could not be scored.")
