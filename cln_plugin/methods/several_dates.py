@@ -81,12 +81,12 @@ class WithDates(Method):
 
     def provenance(self) -> dict[str, str]:
         series = self.series
-        shows = "a composite of several dates" if series.composite else "detail from other dates"
+        purpose = "a composite" if series.composite else "detail"
         items = self.alone.provenance()
         way, _, caution = items["CLN_PROCESSING"].partition(":")
         return {
             **items,
-            "CLN_PROCESSING": f"{way}, with {shows}:{caution}",
+            "CLN_PROCESSING": f"{way}, given other dates for {purpose}:{caution}",
             "CLN_DATES_MODEL": f"{series.network.name} {series.network.version}",
             "CLN_OTHER_DATES": "; ".join(sorted({date.raster for date in series.dates})),
             "CLN_DATES_GIVE": "composite" if series.composite else "detail",

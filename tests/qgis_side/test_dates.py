@@ -70,7 +70,7 @@ def test_the_log_and_the_metadata_say_what_was_found(series):
     assert "other dates used: 8 of 9" in log.text
     tags = result.dataset.GetMetadata()
     assert "day3.tif" in tags["CLN_OTHER_DATES"] and tags["CLN_DATES_GIVE"] == "detail"
-    assert "detail from other dates" in tags["CLN_PROCESSING"]
+    assert "other dates for detail" in tags["CLN_PROCESSING"]
 
 
 def test_the_log_has_the_check_that_leaves_a_date_out(series):
