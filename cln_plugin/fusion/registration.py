@@ -23,13 +23,15 @@ STEPS, SETTLED = 6, 0.02
 CLEAR_PEAK = 14.0
 # Neighbouring pixels of filtered detail are alike: about this many make one independent value.
 CORRELATED = 8
+# The usual misfit includes this share of the detail's energy. At this many times that, trust halves.
+MISFIT_SHARE, OUTLIER = 0.05, 4.0
 
 
 class Reference:
     """One sample window of the image that the dates are registered to."""
 
     def __init__(self, values: Image, valid: Mask) -> None:
-        self.valid = valid
+        self.valid, self.inside = valid, ~grow(~valid)
         self.surface = Surface(at_nodes(fill_holes(values, valid, 2)))
         self.slopes = slopes(self.surface.centres)
         self.spectrum = _spectrum(values, valid)
@@ -86,36 +88,43 @@ def _peak(correlation: Array) -> Array:
 def _refined(reference: Reference, gather: Gather, number: int, shift: Array) -> Match | None:
     """By Gauss and Newton's method, on detail that is too coarse to be much aliased."""
     trust: Array = np.ones(reference.valid.shape, np.float32)
-    for step in range(STEPS):
+    surface, gain = reference.surface, None
+    for _ in range(STEPS):
         date = gather(number, shift)
-        if date is None or (valid := date.valid & ~grow(~reference.valid)).sum() < FEWEST_PIXELS:
+        if date is None or (valid := date.valid & reference.inside).sum() < FEWEST_PIXELS:
             return None
-        images = np.stack([date.values, reference.surface.at(date.offsets), *reference.slopes])
+        images = np.stack(
+            [date.values, surface.at(date.offsets), surface.centres, *reference.slopes]
+        )
         weights = trust * valid
-        detail = local_mean(images, weights, 1) - local_mean(images, weights, 3)
-        own, theirs = detail[:2, valid]
-        sizes = [robust_size(each) + 0.1 * float(each.std()) for each in (own, theirs)]
-        if min(sizes) < TINY:
-            return None
-        misfit = own * (sizes[1] / sizes[0]) - theirs
-        usual = robust_size(misfit) ** 2 + 0.05 * blurred(detail[1] ** 2, 1)[valid] + TINY**2
-        energy = np.zeros(valid.shape, np.float32)
-        energy[valid] = np.minimum(misfit**2 / usual, 1e6)
-        trust = 1 / (1 + (blurred(energy, 1) / 4) ** 2)
+        detail = (local_mean(images, weights, 1) - local_mean(images, weights, 3)) * valid
         rows = detail[:, valid].astype(np.float64)
+        own, theirs = (robust_size(row) + 0.1 * np.abs(row).mean() for row in rows[:2])
+        if min(own, theirs) < TINY:
+            return None
+        before, trust = trust, _trust(detail[0] * float(gain or theirs / own), detail[1], valid)
         products = (rows * trust[valid]) @ rows.T
         gain = np.sqrt(products[1, 1] / products[0, 0])
-        information = products[2:, 2:] + np.eye(2) * 1e-4 * products[1, 1]
-        move = np.linalg.solve(information, products[2:, 1] - gain * products[2:, 0])
+        information = products[3:, 3:] + np.eye(2) * 1e-4 * products[1, 1]
+        move = np.linalg.solve(information, products[3:, 1] - gain * products[3:, 0])
         shift = np.clip(shift + np.clip(move, -0.7, 0.7), -MOST_SHIFT, MOST_SHIFT)
-        if step and np.abs(move).max() < SETTLED:
+        if max(np.abs(move).max(), np.abs(trust - before)[valid].mean() / 2) < SETTLED:
             break
-    agreement = products[0, 1] * gain / products[1, 1]
-    pixels = float(trust[valid].sum())
-    variance = 2 * (1 - agreement) * products[1, 1] / pixels * CORRELATED
-    variance *= np.linalg.inv(information).trace() / 2
+    agreement, pixels = products[0, 1] * gain / products[1, 1], float(trust[valid].sum())
+    variance = (1 - agreement) * products[1, 1] / pixels * CORRELATED
+    variance *= np.linalg.inv(information).trace()
+    # Interpolation softens the reference, so the gain is measured against its own samples.
+    gain = np.sqrt(products[2, 2] / products[0, 0])
     # A cloud's flat top over flat ground is trusted too, so the level comes from a median.
-    own, theirs = images[:2, valid & (trust >= np.median(trust[valid]))].astype(np.float64)
-    mean = np.median(theirs)
-    date_mean = mean / gain + np.median(own - theirs / gain)
+    dates, references = images[:2, valid & (trust >= np.median(trust[valid]))].astype(np.float64)
+    mean = np.median(references)
+    date_mean = mean / gain + np.median(dates - references / gain)
     return Match(number, shift, variance, agreement, gain, (mean, date_mean), round(pixels))
+
+
+def _trust(first: Image, second: Image, valid: Mask) -> Image:
+    """From 0 to 1: how far two images of detail show the same ground."""
+    misfit = first - second
+    shared = np.minimum(blurred(first**2, 1), blurred(second**2, 1))
+    usual = robust_size(misfit[valid]) ** 2 + MISFIT_SHARE * shared + TINY**2
+    return 1 / (1 + np.minimum(blurred(misfit**2 / usual, 1) / OUTLIER, 1e6) ** 2)

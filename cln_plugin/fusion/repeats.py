@@ -11,7 +11,7 @@ from ..core.window import Window
 from .samples import RIM, Samples
 
 # Two measurements of the same ground never correlate this well. Rounded copies do.
-SAME = 1 - 2e-6
+SAME = 1 - 5e-5
 FEWEST_PIXELS, MOST_PIXELS = 16, 20_000
 # The share of the smaller one's pixels that the two must have in common.
 OVERLAP = 0.8

@@ -22,8 +22,9 @@ WINDOWS = 9
 LEAST_NOISE = 0.01
 # A date's weight grows as exp(SHARPNESS × s), where s is by how much less than the usual date's the
 # variance of its PSF is, in square pixels. A sensor is blurrier towards the edge of its swath.
-SHARPNESS, SHARPNESS_RANGE = 15.0, (-0.15, 0.1)
-QUIETNESS = 1.5
+SHARPNESS, SHARPNESS_RANGE = 18.0, (-0.15, 0.1)
+# As a share of the contrast. A date differs by this much just by looking where no other did.
+HARMLESS = 0.15
 
 Overlay = dict[int, Samples]
 
@@ -35,19 +36,22 @@ def weighed(
         laid_over(views, views.window, placements, findings) for views in clearest(samples, WINDOWS)
     ]
     noise, drift = _usual_differences(overlays)
-    sharpness, noises = _qualities(overlays, noise, drift)
-    indices, contrast = [THE_INPUT, *findings.used], findings.levels.contrast
-    sharper = np.array([sharpness.get(index, 0) for index in indices])
-    noisier = np.array([noises.get(index, noise) for index in indices]) ** 2
-    weights = np.exp(SHARPNESS * np.clip(sharper - np.median(sharper), *SHARPNESS_RANGE))
-    weights /= (1 + noisier / np.median(noisier)) ** QUIETNESS
+    qualities = _qualities(overlays, noise, drift)
+    usual, contrast = (
+        np.median(list(qualities.values()) or [[0, 1, 1]], axis=0),
+        findings.levels.contrast,
+    )
+    sharpness, noises, drifts = np.transpose(
+        [qualities.get(index, usual) for index in (THE_INPUT, *findings.used)]
+    )
+    weights = np.exp(SHARPNESS * np.clip(sharpness - usual[0], *SHARPNESS_RANGE))
+    for sizes, usual_size in ((noises, usual[1]), (drifts, usual[2])):
+        weights /= sizes**2 + usual_size**2 + HARMLESS**2
     # Their sum is then the number of equal dates that would average out as much noise.
     weights *= weights.sum() / (weights**2).sum()
     dates = list(findings.dates)
-    for index, weight in zip(findings.used, weights[1:].tolist()):
-        dates[index] = replace(
-            dates[index], weight=weight, noise=noises.get(index, noise) * contrast
-        )
+    for index, weight, own_noise in zip(findings.used, weights[1:].tolist(), noises[1:].tolist()):
+        dates[index] = replace(dates[index], weight=weight, noise=own_noise * contrast)
     levels = findings.levels._replace(noise=noise * contrast, drift=drift * contrast)
     return replace(findings, dates=dates, levels=levels, weight=float(weights[0]))
 
@@ -61,16 +65,14 @@ def _usual_differences(overlays: Sequence[Overlay]) -> tuple[float, float]:
             residual = date.values - surface.at(date.offsets)
             slow = local_mean(residual, date.valid, BRIGHTNESS_REACH)
             residuals[index].append(np.stack([residual - slow, slow])[:, date.valid])
-    sizes = [list(map(robust_size, np.hstack(parts))) for parts in residuals.values()] or [[1, 1]]
+    sizes = list(map(_sizes, residuals.values())) or [[1.0, 1.0]]
     # The lower middle, because one of two dates may be all cloud.
-    noise, drift = np.maximum(np.sort(sizes, axis=0)[(len(sizes) - 1) // 2], LEAST_NOISE)
+    noise, drift = np.sort(sizes, axis=0)[(len(sizes) - 1) // 2]
     return float(noise), float(drift)
 
 
-def _qualities(
-    overlays: Sequence[Overlay], noise: float, drift: float
-) -> tuple[dict[int, float], dict[int, float]]:
-    """Each date's sharpness and noise, against a consensus in which all count alike."""
+def _qualities(overlays: Sequence[Overlay], noise: float, drift: float) -> dict[int, Array]:
+    """Each date's sharpness, noise and drift, against a consensus in which all count alike."""
     sums: dict[int, Array] = defaultdict(lambda: np.array([0.0, 10.0]))
     residuals: dict[int, list[Array]] = defaultdict(list)
     for dates in overlays:
@@ -79,17 +81,19 @@ def _qualities(
         judge = Judge(surface, found.known, noise, drift)
         peaks = _peaks(surface.centres, found.known)
         for index, date in dates.items():
-            _, fast, weights = judge.weigh(date, surface)
+            slow, fast, weights = judge.weigh(date, surface)
             weighted = weights * peaks / judge.usual
             sums[index] += (weighted * fast).sum(), (weighted * peaks).sum()
-            residuals[index].append(fast[date.valid])
-    return (
-        {index: product / energy for index, (product, energy) in sums.items()},
-        {
-            index: max(robust_size(np.hstack(each)), LEAST_NOISE)
-            for index, each in residuals.items()
-        },
-    )
+            residuals[index].append(np.stack([fast, slow])[:, date.valid])
+    return {
+        index: np.array([product / energy, *_sizes(residuals[index])])
+        for index, (product, energy) in sums.items()
+    }
+
+
+def _sizes(residuals: Sequence[Array]) -> list[float]:
+    """Of the fast and of the slow, from all windows."""
+    return [max(robust_size(each), LEAST_NOISE) for each in np.hstack(residuals)]
 
 
 def _peaks(image: Image, known: Mask) -> Image:
