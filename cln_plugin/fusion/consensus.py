@@ -54,6 +54,7 @@ def consensus(dates: Sequence[Samples], noise: float, drift: float) -> Consensus
     judge = Judge(surface, known, noise, drift)
     first = _Sums(dates, surface, judge, _Flow(surface, known, judge.usual))
     surface = Surface(surface.nodes + first.brightening + _spread(*first.splat.totals()))
+    del first
     last = _Sums(dates, surface, judge)
     variance = (blurred(last.energy, 1) + judge.usual) / (blurred(last.weight, 1) + 1)
     weights, residuals = last.splat.totals()

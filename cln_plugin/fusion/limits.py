@@ -7,7 +7,7 @@ import math
 from ..core.window import Window
 
 # How far each step looks. The tests of chunks hold them true.
-CONSENSUS_REACH, NETWORK_MARGIN, DETAIL_REACH = 28, 8, 8
+CONSENSUS_REACH, NETWORK_MARGIN, DETAIL_REACH = 28, 8, 14
 MARGIN = CONSENSUS_REACH + NETWORK_MARGIN + DETAIL_REACH
 # How far a date may lie from where its georeferencing puts it.
 MOST_SHIFT = 12
@@ -16,7 +16,7 @@ PIXEL_RATIOS = (0.45, 2.2)
 
 SAMPLE_SIZE, MOST_SAMPLES_ACROSS = 64, 8
 # These many pixels of all the dates together are held at once.
-SAMPLE_PIXELS, CHUNK_PIXELS = 18_000_000, 8_000_000
+SAMPLE_PIXELS, CHUNK_PIXELS = 18_000_000, 5_000_000
 LARGEST_CHUNK = 512
 
 

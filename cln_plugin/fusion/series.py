@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,7 +16,7 @@ from ..formats.bundled import dates_model
 from ..numerics.holes import gap_filled, grow
 from ..numerics.placement import Placement
 from ..numerics.resampling import CUBIC_REACH, SENSOR_REACH, cubic, degrade
-from .consensus import consensus
+from .consensus import Consensus, consensus
 from .detail import blended, lend_detail
 from .evidence import evidence
 from .filters import local_mean
@@ -35,6 +36,8 @@ __all__ = ["Estimate", "Series", "Views"]
 CHECK_WINDOWS, CHECK_DATES = 4, 3
 # With this many dates' worth of weight, nothing of the one-date result remains.
 FULL_SUPPORT = 0.5
+# A consensus holds every date's samples, so only two chunks work on theirs at a time.
+_ROOM = threading.Semaphore(2)
 
 
 class Estimate(NamedTuple):
@@ -90,25 +93,34 @@ class Series(NamedTuple):
         self, views: Views, window: Window, findings: SeriesFindings
     ) -> tuple[Estimate, Samples]:
         """Less the centre and in units of the contrast; and the input's samples of that window."""
-        _, contrast, noise, drift = findings.levels
         ground = views.window.grown(MARGIN).nearest_within(views.band.window)
-        dates = laid_over(views, ground, self.placements, findings)
-        found = consensus(list(dates.values()), noise / contrast, drift / contrast)
+        with _ROOM:
+            found, own = self._consensus(views, ground, findings)
 
         def over(image: Array, wanted: Window = window) -> Array:
             """Zero beyond the ground."""
             return _part(image, ground.grown(RIM), wanted)
 
+        known, support, scatter = map(over, (found.known, found.support, np.sqrt(found.variance)))
         centres, planes = evidence(found)
-        known, support = over(found.known), over(found.support)
-        fine = self.networks.upscaler(dates_model(self.scale)).upscale(
-            over(planes, window.grown(NETWORK_MARGIN)), known
-        )[0]
+        centres, planes, own = (
+            over(centres),
+            over(planes, window.grown(NETWORK_MARGIN)),
+            own.cut(over),
+        )
+        del found
+        fine = self.networks.upscaler(dates_model(self.scale)).upscale(planes, known)[0]
         # Where no date has a sample, the surface goes on unsharpened.
         fine *= enlarge(known, self.scale)
-        fine += enlarge(over(centres), self.scale)
-        own = dates[THE_INPUT].cut(over)
-        return Estimate(fine, known, support, np.sqrt(over(found.variance))), own
+        fine += enlarge(centres, self.scale)
+        return Estimate(fine, known, support, scatter), own
+
+    def _consensus(
+        self, views: Views, ground: Window, findings: SeriesFindings
+    ) -> tuple[Consensus, Samples]:
+        _, contrast, noise, drift = findings.levels
+        dates = laid_over(views, ground, self.placements, findings)
+        return consensus(list(dates.values()), noise / contrast, drift / contrast), dates[THE_INPUT]
 
     def _check(self, samples: Sequence[Views], findings: SeriesFindings) -> Check | None:
         """Leaves dates out one at a time, and predicts what each measured from the rest."""
