@@ -1,6 +1,6 @@
 """Several dates as a user meets them: through qgis_process with its defaults, on ESA's own files.
 
-python launch.py benchmarks.dates_end_to_end CORPUS ARRAYS probav changes temperature [--split train]
+python launch.py benchmarks.dates_end_to_end CORPUS ARRAYS probav changes temperature modis [--split train]
 
 It needs the arrays of `benchmarks.matched_pairs` and `benchmarks.dates_series`.
 """
@@ -17,14 +17,18 @@ import numpy as np
 from osgeo import gdal
 
 from ..cln_plugin.core.arrays import Array, Image
+from ..cln_plugin.core.raster_ref import Raster
 from ..cln_plugin.core.window import Window
 from ..cln_plugin.numerics.resampling import cubic
 from ..cln_plugin.quality.metrics import decibels
-from .arrays import Pair
+from ..cln_plugin.raster.grid import Grid
+from ..cln_plugin.raster.source import Source
+from ..cln_plugin.raster.warp import covering_window
+from .arrays import Arrays, Pair
 from .commands import measure, qgis_command
 from .corpus import read_band
 from .end_to_end import write
-from .scores import cpsnr, print_table
+from .scores import MODIS_SHIFT, cpsnr, error, filled, print_table
 from .uncertainty_scores import COLUMNS, score_row
 
 KINDS, COUNTS = ("detail", "composite"), (1, 3, 8, None)
@@ -33,7 +37,9 @@ CHANGES = {
     Window(x, y, 6, 6): size
     for x, y, size in ((30, 30, 0.5), (90, 30, -0.5), (30, 90, 3), (90, 90, -1.5))
 }
-SIMULATED_SCALE = 4
+THERMAL_SCALE = 4
+# The share of a MODIS patch that another must cover to be one of its dates.
+LEAST_OVERLAP = 0.25
 
 
 def superresolved(first: Path, others: Sequence[Path], **parameters: object) -> tuple[Image, Image]:
@@ -122,21 +128,64 @@ def temperature(series: Sequence[Path]) -> None:
         images, truth = np.load(path).values()
         with tempfile.TemporaryDirectory() as name:
             files = [write(Path(name, f"lst{n}.tif"), image) for n, image in enumerate(images)]
-            alone, _ = superresolved(files[0], [], SCALE=SIMULATED_SCALE)
-            fused, deviations = superresolved(files[0], files[1:], SCALE=SIMULATED_SCALE)
+            alone, _ = superresolved(files[0], [], SCALE=THERMAL_SCALE)
+            fused, deviations = superresolved(files[0], files[1:], SCALE=THERMAL_SCALE)
         plain, *ours = (
             float(np.mean((each - truth) ** 2))
-            for each in (cubic(images[0], SIMULATED_SCALE), alone, fused)
+            for each in (cubic(images[0], THERMAL_SCALE), alone, fused)
         )
         gains.append([decibels(plain, each) for each in ours])
         errors.append(_scored(fused - truth, deviations))
+    title = f"Simulated temperatures at ×{THERMAL_SCALE}, with {len(images) - 1} other dates"
+    _print_against_one_date(title, gains)
+    _print_coverage("Simulated temperatures", {"detail": errors})
+
+
+def modis(folder: Path, pairs: Sequence[Pair]) -> None:
+    """The patches are of different days, and those that overlap make short real series."""
+    gains, counts = [], []
+    with tempfile.TemporaryDirectory() as name:
+        copies = {
+            path.parent.name: Path(shutil.copyfile(path, Path(name, f"lst_{path.parent.name}.tif")))
+            for path in folder.glob("*/modis_1km.tif")
+        }
+        grids = {path: Source(Raster(str(path))).grid for path in copies.values()}
+        for pair in pairs:
+            first = copies[pair.name]
+            others = [
+                p for p in grids if p != first and _overlap(grids[p], grids[first]) >= LEAST_OVERLAP
+            ]
+            if others:
+                results = [
+                    superresolved(first, each, SCALE=THERMAL_SCALE)[0] for each in ([], others)
+                ]
+                plain = error(cubic(filled(pair.coarse), THERMAL_SCALE), pair, MODIS_SHIFT)
+                gains.append([decibels(plain, error(each, pair, MODIS_SHIFT)) for each in results])
+                counts.append(len(others))
+    title = f"MODIS against ASTER, with {min(counts)} to {max(counts)} other dates"
+    _print_against_one_date(title, gains)
+
+
+def _overlap(grid: Grid, on: Grid) -> float:
+    _, _, width, height = covering_window(grid, on)
+    return width * height / (on.width * on.height)
+
+
+def _print_against_one_date(title: str, gains: Sequence[Sequence[float]]) -> None:
     of_one, of_all = np.transpose(gains)
     print_table(
-        f"Simulated temperatures at ×{SIMULATED_SCALE}: PSNR over cubic (worst series)",
-        ["One date", f"With {len(images) - 1} more", "Series that beat one date"],
-        [[_gain(of_one), _gain(of_all), f"{(of_all > of_one).sum()} of {len(gains)}"]],
+        f"{title}: gain over cubic (worst series)",
+        ["Series", "One date", "Default", "Series above one date's gain", "And below"],
+        [
+            [
+                len(gains),
+                _gain(of_one),
+                _gain(of_all),
+                (of_all > of_one).sum(),
+                (of_all < of_one).sum(),
+            ]
+        ],
     )
-    _print_coverage("Simulated temperatures", {"detail": errors})
 
 
 def _gain(gains: Array) -> str:
@@ -156,7 +205,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("arrays", type=Path)
-    parser.add_argument("cases", nargs="+", choices=["probav", "changes", "temperature"])
+    parser.add_argument("cases", nargs="+", choices=["probav", "changes", "temperature", "modis"])
     parser.add_argument("--split", choices=("train", "test"), default="test")
     parser.add_argument("--every", type=int, default=1, help="take only every so many scenes")
     given = parser.parse_args()
@@ -170,6 +219,9 @@ def main() -> None:
     if "temperature" in given.cases:
         folder = given.arrays / "simulated-temperatures" / given.split
         temperature(sorted(folder.glob("*.npz"))[:: given.every])
+    if "modis" in given.cases:
+        pairs = Arrays(given.arrays, given.split).modis_aster(THERMAL_SCALE)
+        modis(given.corpus / "modis-aster" / given.split, pairs[:: given.every])
 
 
 if __name__ == "__main__":
