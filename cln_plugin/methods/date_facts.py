@@ -27,7 +27,7 @@ class Date(NamedTuple):
 
 def date_facts(band: BandInfo, dates: Sequence[Date], findings: SeriesFindings) -> dict[str, str]:
     return {
-        date.name: f"dropped, because {_reason(found, dates)}"
+        date.name: f"dropped, because {_reason(date, found, dates)}"
         if found.dropped
         else _match(band, date, found)
         for date, found in zip(dates, findings.dates)
@@ -42,6 +42,8 @@ def series_facts(band: BandInfo, findings: SeriesFindings) -> dict[str, str]:
         )
     if findings.used and findings.check:
         facts[LEFT_OUT_CHECK] = _check(band, findings.check)
+        if len(findings.used) == 1:
+            facts[LEFT_OUT_CHECK] += ". That left no date to fuse: judging the fusion needs two"
     return facts
 
 
@@ -53,17 +55,20 @@ def log_findings(
             feedback.info(f"Band {band.number}: {date.name}: {_match(band, date, found)}.")
         else:  # a repeat is no fault, and nothing is lost with it
             say = feedback.warn if found.same_as is None else feedback.info
-            say(f"Band {band.number}: {date.name} is dropped, because {_reason(found, dates)}.")
+            say(
+                f"Band {band.number}: {date.name} is dropped, because {_reason(date, found, dates)}."
+            )
     for name, fact in series_facts(band, findings).items():
         feedback.info(f"Band {band.number}: {name[0].lower()}{name[1:]}: {fact}.")
     if not findings.used:
         feedback.warn(f"No other date serves band {band.number}, so it is made from its own alone.")
 
 
-def _reason(found: DateFindings, dates: Sequence[Date]) -> str:
+def _reason(date: Date, found: DateFindings, dates: Sequence[Date]) -> str:
     if found.same_as in (None, THE_INPUT):
         return found.dropped
-    return f"it repeats {dates[found.same_as or 0].name}"
+    original = dates[found.same_as or 0].name
+    return "it was given twice" if original == date.name else f"it repeats {original}"
 
 
 def _match(band: BandInfo, date: Date, found: DateFindings) -> str:

@@ -79,7 +79,9 @@ def test_the_log_has_the_check_that_leaves_a_date_out(series):
         r"left out with an RMSE of (\S+), against (\S+) for one date and (\S+)", log.text
     )
     fused, single, plain = map(float, check.groups())
-    assert fused < single < plain
+    assert fused < single < plain and "no date to fuse" not in log.text
+    series.run(series.others[:1], log=(log := Log()))
+    assert "no date to fuse" in log.text
 
 
 def test_dates_that_the_check_shows_to_do_harm_lend_nothing():
@@ -94,7 +96,8 @@ def test_dates_that_the_check_shows_to_do_harm_lend_nothing():
 def test_order_and_repeats_change_nothing(series, usual):
     copy = series.write("copy.tif", series.images[2])
     others = [copy, *series.others[::-1], series.input, series.others[0]]
-    assert np.array_equal(series.run(others).values, usual.values)
+    assert np.array_equal(series.run(others, log=(log := Log())).values, usual.values)
+    assert "given twice" in log.text and "repeats copy" in log.text
 
 
 def test_with_no_date_that_agrees_the_result_is_the_single_bands(series, alone):
