@@ -34,7 +34,8 @@ def lend_detail(
 
     def unchanged(share: float) -> Image:
         allowed = NOISE_ALLOWANCE * noise**2 + share * ground + TINY
-        return 1 / (1 + np.minimum(energy / allowed, 1e6) ** 2)
+        likelihood: Image = 1 / (1 + np.minimum(energy / allowed, 1e6) ** 2)
+        return likelihood
 
     patches = local_mean(slow, valid, 1) - local_mean(slow, valid, 7)
     changed = local_mean(patches**2, valid, 1) / (CHANGED_PATCH * noise**2 + TINY)

@@ -127,4 +127,5 @@ def _trust(first: Image, second: Image, valid: Mask) -> Image:
     misfit = first - second
     shared = np.minimum(blurred(first**2, 1), blurred(second**2, 1))
     usual = robust_size(misfit[valid]) ** 2 + MISFIT_SHARE * shared + TINY**2
-    return 1 / (1 + np.minimum(blurred(misfit**2 / usual, 1) / OUTLIER, 1e6) ** 2)
+    trust: Image = 1 / (1 + np.minimum(blurred(misfit**2 / usual, 1) / OUTLIER, 1e6) ** 2)
+    return trust

@@ -37,10 +37,8 @@ def weighed(
     ]
     noise, drift = _usual_differences(overlays)
     qualities = _qualities(overlays, noise, drift)
-    usual, contrast = (
-        np.median(list(qualities.values()) or [[0, 1, 1]], axis=0),
-        findings.levels.contrast,
-    )
+    usual = np.median(list(qualities.values()) or [np.array([0, 1, 1])], axis=0)
+    contrast = findings.levels.contrast
     sharpness, noises, drifts = np.transpose(
         [qualities.get(index, usual) for index in (THE_INPUT, *findings.used)]
     )
