@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -100,5 +99,6 @@ def _real_chips(folder: Path) -> list[Path]:
         dataset = gdal.Open(str(path))
         pixels = dataset.RasterXSize * dataset.RasterYSize * dataset.RasterCount
         if dataset.GetProjection() and REAL_PIXELS[0] <= pixels <= REAL_PIXELS[1]:
-            chips.append(Path(shutil.copy(path, folder / f"real{len(chips)}.tif")))
+            chips.append(folder / f"real{len(chips)}.tif")
+            gdal.Translate(str(chips[-1]), dataset)  # the georeferencing may be in a sidecar
     return chips[:REAL_CHIPS]

@@ -20,8 +20,8 @@ from .probav import Scenes
 from .runs import Study
 from .tables import TABLES, learning_curves
 
-# The costliest run then takes 30 minutes of one core in bfloat16.
-STEPS = 6500
+# The costliest run then takes 15 minutes on two cores, in bfloat16.
+STEPS = 5000
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
