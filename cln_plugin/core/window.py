@@ -59,15 +59,12 @@ class Window(NamedTuple):
             for x in range(self.x, self.x + self.width, size):
                 yield Window(x, y, size, size).clipped(self)
 
-    def split_evenly(self, most: int, most_rows: int | None = None) -> Iterator[Window]:
+    def split_evenly(self, most: int) -> Iterator[Window]:
         """Parts of nearly one size, with no sliver at the end."""
         xs, ys = (
             [start + length * part // parts for part in range(parts + 1)]
-            for start, length, limit in (
-                (self.x, self.width, most),
-                (self.y, self.height, most_rows or most),
-            )
-            for parts in [max(math.ceil(length / limit), 1)]
+            for start, length in ((self.x, self.width), (self.y, self.height))
+            for parts in [max(math.ceil(length / most), 1)]
         )
         for top, bottom in zip(ys, ys[1:]):
             for left, right in zip(xs, xs[1:]):

@@ -14,7 +14,7 @@ import numpy as np
 from ..core.errors import DeviceError
 from ..core.feedback import Feedback
 from .cpu import CpuModel
-from .gpu import GpuRunner, tiles_of
+from .gpu import GpuRunner
 from .tiles import TiledImage
 
 # Opening a GPU takes about this long, so a model that needs less of the CPU never looks for one.
@@ -60,7 +60,7 @@ class AutomaticChoice:
         self.gpu: GpuRunner | None = None  # once it has been chosen
 
     def run(self, image: TiledImage) -> None:
-        pixels = sum(image.with_margin(tile).size for tile in tiles_of(image, self._tile_size))
+        pixels = sum(image.with_margin(tile).size for tile in image.tiles(self._tile_size))
         try:
             if gpu := self._faster_gpu(image, pixels):
                 return gpu.run(image)
@@ -93,7 +93,7 @@ class AutomaticChoice:
 
     def _one_batch_of(self, image: TiledImage) -> TiledImage:
         wanted = np.zeros_like(image.wanted)
-        for tile in tiles_of(image, self._tile_size)[: self._batch]:
+        for tile in image.tiles(self._tile_size)[: self._batch]:
             wanted[tile.slices] = True
         return TiledImage(image.card, image.pixels.copy(), wanted, image.scene)
 

@@ -17,11 +17,10 @@ from ..core.window import Window
 from ..formats.model_card import METADATA_KEY, SCENE_OUTPUT, ModelCard
 from . import devices
 from .model_file import read_model
-from .tiles import TILE_SLACK, TiledImage
+from .tiles import TiledImage
 
 # Each CPU thread holds a tile's activations, and compression needs cores as well.
 MAX_THREADS = 16
-NARROW_MARGIN = 16
 SMALL_MODEL_BYTES = 2**20
 MODELS_KEPT = 6
 
@@ -51,10 +50,7 @@ class CpuModel:
 
     def run(self, image: TiledImage, tile_size: int) -> None:
         """Fills `image.fine`."""
-        side = tile_size + TILE_SLACK
-        # Wide tiles run a tenth faster on a CPU, unless the margin is wide too or the input is deep.
-        wide = len(image.pixels) == 1 and self.card.margin <= NARROW_MARGIN
-        tiles = image.tiles(2 * side, 2 * side // 3) if wide else image.tiles(side, side)
+        tiles = image.tiles(tile_size)
         list(self._threads.map(lambda tile: image.place(self.run_tile(image, tile), tile), tiles))
 
     def run_tile(self, image: TiledImage, tile: Window) -> Image:

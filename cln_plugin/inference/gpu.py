@@ -53,7 +53,7 @@ class GpuRunner:
             with _TURN:
                 provider = self._provider()
                 try:
-                    tiles = tiles_of(image, self._tile_size)
+                    tiles = image.tiles(self._tile_size)
                     self._run_batches(provider, image, tiles)
                     if tiles and not self._trusted:
                         agreement.check(self._cpu, image, tiles[: self._batch])
@@ -76,7 +76,7 @@ class GpuRunner:
     def expected_seconds(self, image: TiledImage) -> float:
         """From its latest batches. They have one shape, so a nearly empty one takes as long."""
         seconds = list(self._batch_seconds) or [math.inf]
-        batches = math.ceil(len(tiles_of(image, self._tile_size)) / self._batch)
+        batches = math.ceil(len(image.tiles(self._tile_size)) / self._batch)
         return batches * float(np.median(seconds))
 
     def _use(self, tile_size: int, batch: int) -> None:
@@ -148,10 +148,6 @@ class GpuRunner:
 
     def _drop(self, reason: str) -> None:
         self._reasons.append(f"{self._providers.pop(0).name} {reason}")
-
-
-def tiles_of(image: TiledImage, tile_size: int) -> list[Window]:
-    return image.tiles(tile_size + TILE_SLACK, tile_size + TILE_SLACK)
 
 
 @lru_cache(SESSIONS_KEPT)

@@ -23,10 +23,10 @@ class TiledImage:
         height, width = wanted.shape
         self.fine = np.zeros((card.band_count, height * card.scale, width * card.scale), np.float32)
 
-    def tiles(self, *largest: int) -> list[Window]:
+    def tiles(self, size: int) -> list[Window]:
         """Those in which anything is wanted."""
         height, width = self.wanted.shape
-        every = Window(0, 0, width, height).split_evenly(*largest)
+        every = Window(0, 0, width, height).split_evenly(size + TILE_SLACK)
         return [tile for tile in every if self.wanted[tile.slices].any()]
 
     def with_margin(self, tile: Window) -> Image:
