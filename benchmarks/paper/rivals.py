@@ -35,14 +35,14 @@ def default_model(pairs: Sequence[Pair]) -> Result:
 def several_dates(scenes: Scenes) -> Result:
     """The default with `OTHER_DATES`, which shows the input's date."""
 
-    def fused(coarse: Image, others: Image) -> Image:
+    def fused(coarse: Image, others: Image) -> tuple[Image, float]:
         views, placements = whole_views([coarse, *others]), [SAME_GRID] * len(others)
         series = series_of(placements, SCALE, spectrum=DEFAULT_MODEL)
-        return series.estimate(views, series.fit(sample_views(views, placements))).fine
+        state = series.fit(sample_views(views, placements))
+        return timed(lambda: series.estimate(views, state).fine)
 
     networks = bundled_network(DEFAULT_MODEL, SCALE), build_network(DATES_NETWORK, SCALE)
     estimates = [
-        timed(partial(fused, pair.coarse, others))
-        for pair, others in zip(scenes.test, scenes.other_dates)
+        fused(pair.coarse, others) for pair, others in zip(scenes.test, scenes.other_dates)
     ]
     return result_of(estimates, scenes.test, sum(map(weights_in, networks)))

@@ -29,13 +29,15 @@ from ..arrays import Pair
 from ..scores import Upscale
 from .probav import Scenes, Scores, mean_scores
 
+BAND_PIXELS = 7700 * 7800
+
 
 class Result(NamedTuple):
     """Of one method on the test scenes."""
 
     scores: Scores
     weights: int
-    seconds: float  # of CPU time, for one scene
+    seconds: float  # of CPU time to apply it to a Landsat band, scaled up from one scene
 
 
 @dataclass(frozen=True)
@@ -104,4 +106,5 @@ def result_of(
 ) -> Result:
     """The median time leaves out what only the first scene pays for."""
     estimates, seconds = zip(*timed_estimates)
-    return Result(mean_scores(estimates, pairs), weights, statistics.median(seconds))
+    for_a_pixel = statistics.median(each / pair.coarse.size for each, pair in zip(seconds, pairs))
+    return Result(mean_scores(estimates, pairs), weights, for_a_pixel * BAND_PIXELS)

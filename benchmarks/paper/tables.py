@@ -105,13 +105,13 @@ def table6(study: Study) -> None:
             method if isinstance(method, str) else _name(method),
             trained_on,
             f"{result.weights:,}",
-            np.format_float_positional(result.seconds, 2, fractional=False, trim="-"),
+            f"{float(f'{result.seconds:.2g}'):,g}",
             *_cells(result.scores),
             PUBLISHED.get(method, ""),
         ]
         for method, (trained_on, result) in results.items()
     ]
-    header = ["Method", "Trained on", "Weights", "Seconds", *SCORES, PAPERS]
+    header = ["Method", "Trained on", "Weights", "Core-seconds for a band", *SCORES, PAPERS]
     print_table("Table 6: other methods", header, rows)
 
 

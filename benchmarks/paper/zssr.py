@@ -67,16 +67,15 @@ class ZssrRun(Run):
         file = self.path.with_suffix(f".{pair.name}.npz")
         if not file.exists():
             print(f"{self.path.name}: {pair.name}.", flush=True)
-            fine, seconds = timed(partial(zssr, self._study, pair.coarse))
+            fine, seconds = timed(partial(zssr, trained_on(self._study, pair.coarse), pair.coarse))
             np.savez(content := io.BytesIO(), fine=fine, seconds=seconds)
             write_whole(file, content.getvalue())
         with np.load(file) as stored:
             return stored["fine"], float(stored["seconds"])
 
 
-def zssr(study: Study, coarse: Image) -> Image:
+def zssr(upscale: Upscale, coarse: Image) -> Image:
     """The median of the image's eight orientations, each back-projected."""
-    upscale = _trained_on(study, coarse)
     estimates = []
     for mirror in (1, -1):
         for turns in range(4):
@@ -85,7 +84,7 @@ def zssr(study: Study, coarse: Image) -> Image:
     return back_projected(coarse, np.median(estimates, axis=0))
 
 
-def _trained_on(study: Study, image: Image) -> Upscale:
+def trained_on(study: Study, image: Image) -> Upscale:
     scaling = Scaling(float(image.mean()), float(image.std()), "")
     standard = (image - scaling.mean) / scaling.std
     targets = [TrainingPiece((Block.of(resize(standard, size)),), 1) for size in SIZES]

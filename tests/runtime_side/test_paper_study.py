@@ -9,7 +9,7 @@ from cln_superres.benchmarks.paper import probav, tables
 from cln_superres.benchmarks.paper.__main__ import main
 from cln_superres.benchmarks.paper.network_run import NetworkRun
 from cln_superres.benchmarks.paper.runs import Study
-from cln_superres.benchmarks.paper.zssr import zssr
+from cln_superres.benchmarks.paper.zssr import trained_on, zssr
 from cln_superres.training.networks import build_network, edsr, paper
 from cln_superres.training.trainer import fit
 from scipy import ndimage
@@ -95,7 +95,10 @@ def test_zssrs_eight_orientations_line_up_and_beat_cubic(study):
     scene = pair(0)
     errors = [
         np.std(estimate - scene.fine)
-        for estimate in (zssr(study, scene.coarse), probav.enlarged(scene.coarse))
+        for estimate in (
+            zssr(trained_on(study, scene.coarse), scene.coarse),
+            probav.enlarged(scene.coarse),
+        )
     ]
     assert errors[0] < 0.9 * errors[1]
 
