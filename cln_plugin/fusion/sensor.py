@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..core.arrays import Array, Image, inner
+from ..core.arrays import Array, Image, Mask, inner
 from ..numerics.holes import grow
 from ..numerics.resampling import TYPICAL_BLUR, psf_weights
 from .consensus import BRIGHTNESS_REACH
@@ -25,19 +25,26 @@ def fit_sensor(windows: Sequence[tuple[Image, Samples]]) -> tuple[tuple[float, f
     """From composites and the input: its PSF, and the noise that it has beside what they predict."""
     scored = [inner(~grow(~np.pad(own.valid, EDGE), EDGE), EDGE) for _, own in windows]
 
-    def residuals(psf: Sequence[float]) -> Array:
-        parts = []
+    def errors(psf: Sequence[float]) -> Iterator[tuple[Image, Mask]]:
         for (fine, own), valid in zip(windows, scored):
-            error = own.values - _measured(fine, own.values.shape, psf)[1::2, 1::2]
-            parts.append((error - local_mean(error, valid, 1))[valid])
-        return np.concatenate(parts)
+            yield own.values - _measured(fine, own.values.shape, psf)[1::2, 1::2], valid
+
+    def misfit(psf: Sequence[float]) -> float:
+        """Not of the finest detail: a composite shares the input's noise, and a narrow PSF fits that."""
+        return sum(
+            float(np.abs(local_mean(error, valid, 1) - local_mean(error, valid, 3))[valid].sum())
+            for error, valid in errors(psf)
+        )
 
     down = across = TYPICAL_BLUR
     if any(valid.any() for valid in scored):
-        down = min(SIGMAS, key=lambda sigma: np.abs(residuals((sigma, sigma))).mean())
-        across = min(SIGMAS, key=lambda sigma: np.abs(residuals((down, sigma))).mean())
-        down = min(SIGMAS, key=lambda sigma: np.abs(residuals((sigma, across))).mean())
-    return (float(down), float(across)), robust_size(residuals((down, across)))
+        down = min(SIGMAS, key=lambda sigma: misfit((sigma, sigma)))
+        across = min(SIGMAS, key=lambda sigma: misfit((down, sigma)))
+        down = min(SIGMAS, key=lambda sigma: misfit((sigma, across)))
+    noise = [
+        (error - local_mean(error, valid, 1))[valid] for error, valid in errors((down, across))
+    ]
+    return (float(down), float(across)), robust_size(np.concatenate(noise))
 
 
 def prediction_errors(results: Sequence[Array], date: Samples, psf: Sequence[float]) -> Array:
