@@ -98,7 +98,7 @@ end-to-end: arrays runtime
 	$(QGIS_PYTHON) launch.py benchmarks.sentinel2_quality "$(CLN_CORPUS)"
 	$(RUNTIME) launch.py benchmarks.matched_pairs "$(ARRAYS)"
 	$(RUNTIME) launch.py benchmarks.dates_series "$(ARRAYS)"
-	$(QGIS_PYTHON) launch.py benchmarks.dates_end_to_end "$(CLN_CORPUS)" "$(ARRAYS)" probav changes temperature
+	$(QGIS_PYTHON) launch.py benchmarks.dates_end_to_end "$(CLN_CORPUS)" "$(ARRAYS)" probav changes temperature modis
 	$(RUNTIME) launch.py benchmarks.default_training "$(CLN_CORPUS)" "$(ARRAYS)" real simulated
 
 every-file: runtime
@@ -113,6 +113,7 @@ models: arrays runtime
 	OMP_NUM_THREADS=1 $(RUNTIME) launch.py models.sentinel2_recipe "$(ARRAYS)"
 	OMP_NUM_THREADS=1 $(RUNTIME) launch.py models.finishing "$(ARRAYS)"
 	OMP_NUM_THREADS=1 $(RUNTIME) launch.py models.guided_recipe "$(ARRAYS)"
+	OMP_NUM_THREADS=1 $(RUNTIME) launch.py models.dates_recipe "$(ARRAYS)"
 
 quality: arrays runtime
 	$(RUNTIME) launch.py benchmarks.bundled_quality "$(ARRAYS)"

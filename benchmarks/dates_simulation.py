@@ -9,6 +9,7 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from ..cln_plugin.core.arrays import Array, Image
+from ..cln_plugin.numerics.placement import Placement
 from ..cln_plugin.numerics.resampling import block_means, cubic
 from .arrays import Arrays, resize
 
@@ -81,6 +82,15 @@ def simulate(
             image = (image - coarse.mean()) * random.uniform(0.8, 1.25) + coarse.mean()
         dates.append(Date(image.astype(np.float32), today))
     return dates
+
+
+def reprojected(image: Image, order: int, random: Generator) -> tuple[Image, Placement]:
+    """Onto pixels of another size, by nearest neighbour (order 0) or bilinearly (1)."""
+    sizes, corner = np.exp(random.uniform(-0.25, 0.25, 2)), random.random(2)
+    shape = tuple(np.ceil(image.shape / sizes + 1).astype(int))
+    start = (0.5 - corner) * sizes - 0.5
+    moved = ndimage.affine_transform(image, sizes, start, shape, order=order, cval=np.nan)
+    return moved, Placement(corner, np.diag(1 / sizes))
 
 
 def _corners(ground: Image) -> Array:

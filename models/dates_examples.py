@@ -1,4 +1,4 @@
-"""What the networks of several dates learn from: real PROBA-V series, and simulated ones."""
+"""What the networks of several dates learn from: real PROBA-V and MODIS series, and simulated ones."""
 
 from __future__ import annotations
 
@@ -10,8 +10,14 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from ..benchmarks.arrays import Arrays, resize
-from ..benchmarks.dates_on_arrays import SAME_GRID, probav_series, sample_views, whole_views
-from ..benchmarks.dates_simulation import Conditions, grounds, simulate, square_of
+from ..benchmarks.dates_on_arrays import (
+    SAME_GRID,
+    modis_series,
+    probav_series,
+    sample_views,
+    whole_views,
+)
+from ..benchmarks.dates_simulation import Conditions, grounds, reprojected, simulate, square_of
 from ..benchmarks.scores import filled
 from ..cln_plugin.core.arrays import Array, Image, enlarge, inner
 from ..cln_plugin.core.choices import SCALES
@@ -21,11 +27,17 @@ from ..cln_plugin.fusion.filters import local_mean
 from ..cln_plugin.fusion.matching import match_dates
 from ..cln_plugin.fusion.overlay import laid_over
 from ..cln_plugin.fusion.samples import RIM
+from ..cln_plugin.numerics.placement import Placement
 from ..cln_plugin.numerics.resampling import cubic, degrade
 
-PROBAV_SCALE, PROBAV_PSF = 3, 0.55
-PROBAV_DRAWS, SIMULATED = 20, 800
-THERMAL_SHARE = 0.4
+PROBAV_PSF, MODIS_PSF = 0.55, 0.55
+# Registering and matching a truth hides some of the doubt about it, so only this share of its detail
+# is taught. It scored best on the training split.
+REAL_DETAIL = 0.9
+PROBAV_DRAWS, SIMULATED = 18, 700
+THERMAL_SHARE, GRIDDED_SHARE = 0.4, 0.35
+# Of the PROBA-V series, this share has its other dates resampled, as users' often are.
+REPROJECTED_SHARE, BILINEAR_SHARE = 0.2, 0.35
 # A frame can be the input if this share of it is clear.
 CLEAR = 0.85
 INVERTED_SHARE = 0.3
@@ -59,9 +71,21 @@ def probav_examples(corpus: Arrays, random: Generator) -> Iterator[Example]:
             first = random.choice(clear) if clear.size else 0
             others = random.permutation(np.delete(np.arange(len(series.frames)), first))
             count = len(others) * random.uniform(0.65, 1.1) if draw % 2 else 10 ** random.random()
-            found = _consensus([series.frames[each] for each in (first, *others[: int(count)])])
-            if (truth := _registered(series.truth, found)) is not None:
-                yield _example(found, truth, PROBAV_PSF)
+            frames = [series.frames[each] for each in (first, *others[: int(count)])]
+            placements = [SAME_GRID] * (len(frames) - 1)
+            if random.random() < REPROJECTED_SHARE:
+                order = int(random.random() < BILINEAR_SHARE)
+                for number, frame in enumerate(frames[1:]):
+                    frames[1 + number], placements[number] = reprojected(frame, order, random)
+            yield from _real_example(_consensus(frames, placements), series.truth, PROBAV_PSF)
+
+
+def modis_examples(corpus: Arrays) -> Iterator[Example]:
+    """Short series of real temperatures, which were gridded by nearest neighbour."""
+    for _, frames, _, truth in modis_series(corpus):
+        pairs = [[frames[0], other] for other in frames[1:] if len(frames) > 2]
+        for chosen in (list(frames), *pairs):
+            yield from _real_example(_consensus(chosen), truth, MODIS_PSF)
 
 
 def simulated_examples(corpus: Arrays, random: Generator) -> Iterator[Example]:
@@ -78,7 +102,7 @@ def simulated_examples(corpus: Arrays, random: Generator) -> Iterator[Example]:
             growth=0.6 * random.uniform(0, 1) ** 2,
             harvests=random.uniform(0, 0.06),
             cloud=random.uniform(0, 0.2),
-            gridded=random.random() < 0.15,
+            gridded=random.random() < GRIDDED_SHARE,
         )
         count = 1 + int(45 ** random.random() ** 1.3)
         dates = simulate(ground, count, conditions, random, typical=True)
@@ -86,26 +110,26 @@ def simulated_examples(corpus: Arrays, random: Generator) -> Iterator[Example]:
             yield _example(_consensus([date.image for date in dates]), ground, conditions.psf)
 
 
-def _consensus(images: Sequence[Image]) -> Consensus:
-    views, placements = whole_views(images), [SAME_GRID] * (len(images) - 1)
+def _consensus(images: Sequence[Image], placements: Sequence[Placement] = ()) -> Consensus:
+    views, placements = whole_views(images), placements or [SAME_GRID] * (len(images) - 1)
     findings = match_dates(sample_views(views, placements), placements)
     dates = laid_over(views, views.window, placements, findings)
     _, contrast, noise, drift = findings.levels
     return consensus(list(dates.values()), noise / contrast, drift / contrast)
 
 
-def _registered(truth: Image, found: Consensus) -> Image | None:
-    """PROBA-V's truth is of another overpass, and up to a coarse pixel out of register."""
+def _real_example(found: Consensus, truth: Image, psf: float) -> Iterator[Example]:
+    """A real truth is up to a coarse pixel out of register. If it cannot be registered, it gives none."""
     centres = inner(np.where(found.known, evidence(found)[0], np.float32("nan")), RIM)
-    views = whole_views([centres, _seen(truth, PROBAV_SCALE, PROBAV_PSF)])
+    scale = len(truth) // len(centres)
+    views = whole_views([centres, _seen(truth, scale, psf)])
     (date,) = match_dates(sample_views(views, [SAME_GRID]), [SAME_GRID]).dates
-    if date.shifts is None:
-        return None
-    shifts = [cubic(axis.astype("f4"), PROBAV_SCALE) for axis in date.shifts.over(views.window)]
-    places = np.indices(truth.shape) + PROBAV_SCALE * np.array(shifts)
-    known = ndimage.map_coordinates(np.isfinite(truth).astype("f4"), places, order=1) > 0.99
-    moved = ndimage.map_coordinates(filled(truth), places, mode="nearest")
-    return np.where(known, moved, np.float32("nan"))
+    if date.shifts is not None:
+        shifts = [cubic(axis.astype("f4"), scale) for axis in date.shifts.over(views.window)]
+        places = np.indices(truth.shape) + scale * np.array(shifts)
+        known = ndimage.map_coordinates(np.isfinite(truth).astype("f4"), places, order=1) > 0.99
+        moved = ndimage.map_coordinates(filled(truth - np.nanmean(truth)), places, mode="nearest")
+        yield _example(found, np.where(known, moved, np.float32("nan")), psf, REAL_DETAIL)
 
 
 def _seen(truth: Image, scale: int, psf: float) -> Image:
@@ -113,7 +137,7 @@ def _seen(truth: Image, scale: int, psf: float) -> Image:
     return np.where(whole, degrade(filled(truth), scale, (psf, psf)), np.float32("nan"))
 
 
-def _example(found: Consensus, truth: Image, psf: float) -> Example:
+def _example(found: Consensus, truth: Image, psf: float, detail: float = 1.0) -> Example:
     """The truth takes the consensus's brightness and contrast, which no network should change."""
     centres = evidence(found)[0]
     scale = len(truth) // (len(centres) - 2 * RIM)
@@ -130,5 +154,6 @@ def _example(found: Consensus, truth: Image, psf: float) -> Example:
         fine = truth if wanted == scale else resize(truth, wanted / scale)
         fine = gain * np.pad(fine, RIM * wanted, constant_values=np.nan)
         fine += cubic(filled(slow), wanted) - enlarge(np.where(both, centres, slow), wanted)
-        corrections.append(fine.astype(np.float16))
+        plain = cubic(centres, wanted) - enlarge(centres, wanted)
+        corrections.append((plain + detail * (fine - plain)).astype(np.float16))
     return Example(found, corrections)

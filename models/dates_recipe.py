@@ -21,11 +21,12 @@ from ..cln_plugin.formats.bundled import dates_model
 from ..training.networks.dates import DatesNetwork
 from ..training.networks.export import export
 from ..training.trainer.optimisers import Muon, rate_factor
-from .dates_examples import Example, probav_examples, simulated_examples
+from .dates_examples import Example, modis_examples, probav_examples, simulated_examples
 from .recipe import CREDITS
 
-STEPS = 20_000
-REAL_SHARE = 0.7
+STEPS = 14_000
+# Of the patches: PROBA-V's, MODIS's and simulated ones.
+SHARES = (0.63, 0.1, 0.27)
 # Pixels at a patch's edge that lack too much of their context to be scored.
 EDGE = 2
 # In units of the scene's contrast: an error below this is not worth more effort.
@@ -33,7 +34,7 @@ SMALL_ERROR = 0.03
 
 
 def train(
-    real: Sequence[Example], simulated: Sequence[Example], steps: int, random: Generator
+    sources: Sequence[Sequence[Example]], steps: int, random: Generator
 ) -> list[DatesNetwork]:
     """One for each scale. They share all but their last convolution."""
     torch.manual_seed(0)
@@ -44,9 +45,9 @@ def train(
     _, rate, batch, size, _ = DatesNetwork.hyperparameters
     optimiser = Muon(together.parameters(), rate)
     for step in range(steps):
-        sources = [real if share < REAL_SHARE else simulated for share in random.random(batch)]
+        drawn = [sources[each] for each in random.choice(len(SHARES), batch, p=SHARES)]
         planes, corrections = zip(
-            *(each[int(random.integers(len(each)))].patch(size, random) for each in sources)
+            *(each[int(random.integers(len(each)))].patch(size, random) for each in drawn)
         )
         optimiser.param_groups[0]["lr"] = rate * rate_factor(step / steps)
         optimiser.zero_grad()
@@ -83,11 +84,12 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=dates_model(SCALES[0]).parent)
     arguments = parser.parse_args()
     corpus, random = Arrays(arguments.arrays, arguments.split), np.random.default_rng(0)
-    real, simulated = (
-        list(probav_examples(corpus, random)),
-        list(simulated_examples(corpus, random)),
+    sources = (
+        probav_examples(corpus, random),
+        modis_examples(corpus),
+        simulated_examples(corpus, random),
     )
-    for network in train(real, simulated, arguments.steps, random):
+    for network in train(list(map(list, sources)), arguments.steps, random):
         path = arguments.output / dates_model(network.scale).name
         path.write_bytes(export(network, "dates", data=CREDITS))
 

@@ -70,7 +70,7 @@ class DatesMix(NamedTuple):
 
 
 # As `benchmarks.dates_uncertainty` prints them: for the input's date, and for a composite.
-DATES_CALIBRATION = DatesMix(0.302, 0.423, 3.69), DatesMix(0.251, 0.303, 6.6)
+DATES_CALIBRATION = DatesMix(0.346, 0.295, 3.45), DatesMix(0.223, 0.284, 6.53)
 
 
 class Guidance(NamedTuple):

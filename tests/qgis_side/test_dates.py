@@ -335,4 +335,7 @@ def test_walds_protocol_degrades_the_dates_and_does_not_flatter_them(larger):
         for n, each in enumerate(noise, 1)
     ]
     fused, one_band = gains(evaluate(EvaluateOptions(larger.input, other_dates=alike)))
-    assert fused < one_band + 0.3
+    # Their network is bolder than the single band's. A real truth shows what that alone is worth.
+    reference = larger.write("truth.tif", larger.truth, with_pixel(PIXEL / 3))
+    real = gains(evaluate(EvaluateOptions(larger.input, None, reference, other_dates=alike)))
+    assert fused - one_band < real[0] - real[1] + 0.3
