@@ -66,13 +66,11 @@ def python_in(folder: Path) -> Path:
 
 
 def read_record() -> Record | None:
-    with suppress(OSError, ValueError, TypeError):
-        return Record(**json.loads((home() / RECORD).read_bytes()))
     with suppress(OSError, ValueError, TypeError, LookupError):
+        if (home() / RECORD).exists():
+            return Record(**json.loads((home() / RECORD).read_bytes()))
         venv = json.loads((home() / VENV / VENV_RECORD).read_bytes())
-        is_enough = venv["requirements"] and packages.is_enough(venv["pip_calls"][-1])
-        requirements = packages.requirements_digest() if is_enough else ""
-        return Record(VENV, "", "auto", venv["training"], venv["device"], requirements)
+        return Record(VENV, "", "auto", venv["training"], venv["device"], requirements="")
     return None
 
 

@@ -114,7 +114,7 @@ def test_only_runtimes_are_removed_and_none_while_the_record_is_unreadable(own_h
     assert not python.exists() and all(map(os.path.exists, theirs))
 
 
-def test_the_released_runtime_is_used_until_it_is_replaced(own_home):
+def put_released_runtime(own_home):
     python = put_python(own_home / "runtime")
     record = {
         "pip_calls": [["onnxruntime>=1.19,<1.33", "numpy>=1.24,<2.6"]],
@@ -123,8 +123,21 @@ def test_the_released_runtime_is_used_until_it_is_replaced(own_home):
         "requirements": "0f",
     }
     (own_home / "runtime" / "installed.json").write_text(json.dumps(record))
+    return python
+
+
+def test_the_released_runtime_is_used_until_it_is_replaced(own_home):
+    python = put_released_runtime(own_home)
     assert environment.runtime_python() == python and environment.needs_installing(False)
     environment.mark_broken()
     folders.remove_outdated()
     assert environment.runtime_python() == python
     assert install() == environment.runtime_python() and not (own_home / "runtime").exists()
+
+
+def test_what_is_left_of_the_released_runtime_never_displaces_its_successor(own_home):
+    python = install()
+    put_released_runtime(own_home).unlink()
+    (own_home / environment.RECORD).write_text("")
+    folders.remove_outdated()
+    assert python.exists()

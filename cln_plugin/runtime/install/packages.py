@@ -105,11 +105,6 @@ def why_no_cuda(gpu: NvidiaGpu) -> str:
     return f"CUDA has no build for this GPU, of compute capability {gpu.compute_capability}."
 
 
-def is_enough(installed: list[str]) -> bool:
-    """Whether an environment that was given these requirements has all that inference needs."""
-    return set(_listed("inference")) <= set(installed)
-
-
 @cache
 def requirements_digest() -> str:
     """Changes with the packages and their versions, and not with comments or line ends."""
