@@ -148,7 +148,7 @@ def start(
     variables.update(ORT_DISABLE_TELEMETRY="1", PYTHONUTF8="1", **KEEP_MEMORY)
     if own_folder:
         variables.update(OWN_PYTHON)
-    if own_folder and own_folder.name == VENV and (jinja2 := importlib.util.find_spec("jinja2")):
+    if jinja2 := importlib.util.find_spec("jinja2"):  # which what was built for 0.1 lacks
         variables["CLN_LENT_JINJA2"] = str(Path(jinja2.origin or "").parent.parent)
     if (libraries := program.parent / "Library" / "bin").is_dir():
         # Conda's DLLs on Windows. They go ahead of QGIS's, which have the same names.

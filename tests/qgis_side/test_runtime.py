@@ -85,7 +85,10 @@ def test_install_break_and_repair_with_cancels_and_a_rival(own_home, scene, monk
     assert environment.needs_installing(False) and not runtimes_in(own_home)
 
 
-def test_a_released_runtime_with_no_jinja2_still_writes_reports(own_home, monkeypatch, pair):
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_released_runtime_with_no_jinja2_still_writes_reports(
+    own_home, monkeypatch, pair, by_hand
+):
     monkeypatch.undo()
     python, venv = environment.runtime_python(), own_home / "runtime"
     subprocess.run([python, "-m", "venv", "--without-pip", venv], check=True)
@@ -97,8 +100,8 @@ def test_a_released_runtime_with_no_jinja2_still_writes_reports(own_home, monkey
             (site / package.name).symlink_to(package)
     record = {"pip_calls": [[]], "device": "CPU", "training": False, "requirements": "0f"}
     (venv / "installed.json").write_text(json.dumps(record))
-    monkeypatch.setenv("CLN_HOME", str(own_home))
-    monkeypatch.delenv("CLN_PYTHON", raising=False)
+    monkeypatch.setenv("CLN_HOME", str(own_home / "empty" if by_hand else own_home))
+    monkeypatch.setenv("CLN_PYTHON", str(venv / "bin" / "python") if by_hand else "")
     report = pair[1].with_suffix(".html")
     api.evaluate(api.EvaluateOptions(pair[1], report))
     assert "<html" in report.read_text()
