@@ -20,6 +20,9 @@ from ..runtime.install.nvidia import NvidiaGpu, nvidia_gpu
 from ..runtime.platforms import conda_platform, this_computer
 from .look import tr
 
+# Runtimes that the user has chosen to go on with, until QGIS is closed.
+_kept: set[environment.Record] = set()
+
 
 def in_desktop() -> bool:
     return qgis.utils.iface is not None
@@ -32,6 +35,9 @@ def agreed_install(training: bool) -> SetupOptions | None:
     if not environment.needs_installing(training):
         return None
     record = environment.read_record()
+    outdated = record if record and record.can_run(training) else None
+    if outdated in _kept:
+        return None
     try:
         platform = conda_platform(this_computer())
     except SetupError:
@@ -49,7 +55,7 @@ def agreed_install(training: bool) -> SetupOptions | None:
     box.setIcon(QMessageBox.Icon.Question)
     box.setWindowTitle(tr("Install the runtime"))
     box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(_question(build, small))
+    box.setText(_question(build, small, is_update=outdated is not None))
     yes = box.addButton(QMessageBox.StandardButton.Yes)
     box.setEscapeButton(box.addButton(QMessageBox.StandardButton.No))
     box.setDefaultButton(yes)
@@ -61,21 +67,26 @@ def agreed_install(training: bool) -> SetupOptions | None:
     box.exec()
     agreed = answers.get(box.clickedButton())
     box.deleteLater()
-    if agreed is None:
+    if agreed is None and outdated:
+        _kept.add(outdated)
+    elif agreed is None:
         raise SetupError(tr("Nothing was installed. Run this again when you want the runtime."))
     return agreed
 
 
-def _question(build: packages.Build, small: packages.Build) -> str:
+def _question(build: packages.Build, small: packages.Build, is_update: bool) -> str:
     def size(of: packages.Build) -> str:
         text = tr("The download is about {:,} MB, and takes about {:,} MB on disk.")
         return text.format(*of.megabytes())
 
-    needs = (
-        tr("Training needs PyTorch and ONNX Runtime.")
-        if build.training
-        else tr("This plugin needs ONNX Runtime.")
-    )
+    question = tr("Install it now, and then run?")
+    if is_update:
+        needs = tr("Your runtime is out of date or damaged.")
+        question = tr("Replace it now? If not, the run uses the one that you have.")
+    elif build.training:
+        needs = tr("Training needs PyTorch and ONNX Runtime.")
+    else:
+        needs = tr("This plugin needs ONNX Runtime.")
     if build == small:
         paragraphs = [f"{needs} {size(build)}"]
     else:
@@ -83,7 +94,7 @@ def _question(build: packages.Build, small: packages.Build) -> str:
         other = tr("The small build runs models on any GPU, and trains on the CPU.")
         paragraphs = [needs, f"{cuda} {size(build)}", f"{other} {size(small)}"]
     where = tr("It goes in {}. QGIS itself is not changed.").format(environment.home())
-    return "\n\n".join([*paragraphs, where, tr("Install it now, and then run?")])
+    return "\n\n".join([*paragraphs, where, question])
 
 
 def _nvidia_gpu() -> NvidiaGpu | None:

@@ -53,6 +53,10 @@ class Record(NamedTuple):
     def folder(self) -> Path:
         return home() / self.folder_name
 
+    def can_run(self, training: bool) -> bool:
+        """Whether it has a Python for the job, up to date or not."""
+        return self.training >= training and python_in(self.folder).exists()
+
 
 def home() -> Path:
     """The plugin's own folder. It outlives upgrades of the plugin, and all profiles share it."""
@@ -82,9 +86,9 @@ def needs_installing(training: bool) -> bool:
     if users_python_name():
         return False
     record = read_record()
-    if record is None or not python_in(record.folder).exists():
+    if record is None or not record.can_run(training):
         return True
-    return training > record.training or record.requirements != packages.requirements_digest()
+    return record.requirements != packages.requirements_digest()
 
 
 def mark_broken() -> None:

@@ -17,6 +17,7 @@ from cln_superres.cln_plugin.qgis_app.loaded_outputs import PROJECT
 from cln_superres.cln_plugin.qgis_app.look import icon, manual_link
 from cln_superres.cln_plugin.qgis_app.manual import PICTURE_WIDTH, Manual
 from cln_superres.cln_plugin.qgis_app.options_page import OptionsPageFactory
+from cln_superres.cln_plugin.runtime import environment
 from PyQt6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PyQt6.QtGui import QDesktopServices, QDragEnterEvent, QDropEvent, QTextDocument
 from PyQt6.QtNetwork import QNetworkProxy
@@ -112,18 +113,31 @@ def test_the_options_page(iface):
     assert page.runtime.text().startswith("Not installed") and not page.remove.isEnabled()
 
 
-def test_the_question_before_an_install():
-    def answer(button):
-        timer = QTimer(interval=10)
-        timer.timeout.connect(
-            lambda: (box := QApplication.activeModalWidget()) and box.button(button).click()
-        )
-        timer.start()
-        return first_use.agreed_install(training=False)
+def answer(button, training=False):
+    timer = QTimer(interval=10)
+    timer.timeout.connect(
+        lambda: (box := QApplication.activeModalWidget()) and box.button(button).click()
+    )
+    timer.start()
+    return first_use.agreed_install(training)
 
+
+def test_the_question_before_an_install():
     assert answer(QMessageBox.StandardButton.Yes)
     with pytest.raises(SetupError, match="Nothing was installed"):
         answer(QMessageBox.StandardButton.No)
+
+
+def test_an_outdated_runtime_may_be_kept_for_what_it_can_do(tmp_path):
+    python = environment.python_in(tmp_path / "runtime-1")
+    python.parent.mkdir(parents=True)
+    python.touch()
+    environment.write_record(environment.Record("runtime-1", "cpu", "auto", False, "CPU", "old"))
+    assert answer(QMessageBox.StandardButton.Yes)
+    assert answer(QMessageBox.StandardButton.No) is None
+    assert answer(QMessageBox.StandardButton.Yes) is None  # it did not ask again
+    with pytest.raises(SetupError, match="Nothing was installed"):
+        answer(QMessageBox.StandardButton.No, training=True)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +146,7 @@ def test_the_question_before_an_install():
 def test_the_choice_of_cuda_is_found_while_the_interface_runs(monkeypatch, button, build):
     interface_ran = threading.Event()
 
-    def answer():
+    def choose():
         interface_ran.set()
         if box := QApplication.activeModalWidget():
             next(each for each in box.buttons() if each.text() == button).click()
@@ -143,7 +157,7 @@ def test_the_choice_of_cuda_is_found_while_the_interface_runs(monkeypatch, butto
 
     monkeypatch.setattr(first_use, "nvidia_gpu", slow_search)
     timer = QTimer(interval=10)
-    timer.timeout.connect(answer)
+    timer.timeout.connect(choose)
     timer.start()
     assert first_use.agreed_install(training=False).build == build
 
