@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import urllib.request
 from types import SimpleNamespace
 from urllib.parse import quote
 
@@ -161,3 +162,13 @@ def test_condas_own_mirror_and_pips_own_proxy_reach_rattler(fail, tmp_path):
     variables = network.conda_variables({"proxy": "http://proxy.invalid"})
     assert variables["CONDA_CHANNEL_ALIAS"] == "file:///mirror"
     assert variables["HTTPS_PROXY"] == "http://proxy.invalid"
+
+
+def test_windows_own_proxy_is_not_taken_for_one_that_speaks_tls(fail, monkeypatch):
+    misread = "https://proxy.invalid:8080"
+    monkeypatch.setattr(urllib.request, "getproxies", lambda: {"https": misread})
+    with network.proxy_variables(None) as variables:
+        assert variables["HTTPS_PROXY"] == "http://proxy.invalid:8080"
+    monkeypatch.setenv("https_proxy", misread)  # here the user means it
+    with network.proxy_variables(None) as variables:
+        assert not variables

@@ -18,9 +18,7 @@ CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"
 @contextmanager
 def proxy_variables(chosen: str | None) -> Iterator[dict[str, str]]:
     """Never arguments, because other users could read a password on the command line."""
-    system = urllib.request.getproxies()
-    inherited = system.get("https") or system.get("all") or ""
-    proxy = chosen or (inherited if inherited.startswith("socks") else None)
+    proxy = chosen or _proxy_that_pip_cannot_use()
     with ExitStack() as stack:
         if proxy and proxy.startswith("socks"):
             proxy = stack.enter_context(http_bridge(proxy))
@@ -50,6 +48,16 @@ def trusting(
         return {}
     bundle.write_text("\n".join(texts), "ascii")
     return dict.fromkeys(CERTIFICATE_VARIABLES, str(bundle))
+
+
+def _proxy_that_pip_cannot_use() -> str | None:
+    """Any other is left for pip to find, since it also finds the hosts that need none."""
+    system = urllib.request.getproxies()
+    proxy = system.get("https") or system.get("all") or ""
+    if proxy.startswith("https://") and not urllib.request.getproxies_environment():
+        # Before 3.10.5, Python reads Windows's plain proxy as one that speaks TLS (cpython #86793).
+        return proxy.replace("https", "http", 1)
+    return proxy if proxy.startswith("socks") else None
 
 
 def _through(proxy: str) -> dict[str, str]:
