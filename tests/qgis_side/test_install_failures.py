@@ -148,6 +148,13 @@ def test_a_home_that_cannot_be_made(fail, monkeypatch, tmp_path, name, cause):
         ),
         ("Caused by: Espace insuffisant sur le disque. (os error 112)", "disk"),
         ("HINT: ... this system does not have Windows Long Path support enabled.", "long path"),
+        ("OSError: [WinError 5] Zugriff verweigert: 'torch_cpu.dll'", "permission"),
+        (
+            "WARNING: Retrying after connection broken by 'ProxyError'\n"
+            "Installing collected packages: numpy\n"
+            "OSError: [WinError 32] Der Prozess kann nicht auf die Datei zugreifen",
+            "held",
+        ),
         ("Caused by: hash mismatch when extracting", "checksum"),
         ("Downloading filelock (404 kB)\nSomething new", ""),
     ],

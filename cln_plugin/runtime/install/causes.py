@@ -9,6 +9,8 @@ from ...core.errors import SetupError
 from ..environment import home
 
 SHOWN_LINES = 6
+# pip prints this only once it has all that it needs, so whatever failed earlier was retried.
+DOWNLOADED = "Installing collected packages"
 # The first that matches counts: without a network, pip also says that it found no version.
 CAUSES = {
     "disk": (
@@ -34,6 +36,11 @@ CAUSES = {
         "A download does not match its checksum, so it was damaged or changed on the way. Try "
         "again. If it happens again, check your proxy or mirror.",
     ),
+    # Windows words its errors in the user's language, so they are known by their numbers.
+    "held": (
+        r"winerror 32\b|used by another process",
+        "Another program, such as a virus scanner, has a file in {home} open. Try again.",
+    ),
     "network": (
         r"connection broken|connection(reset|aborted)|error sending request|timed out|urlerror"
         r"|dns error|incomplete.?(read|download)|error decoding response|(http|status).{0,20}\b[45]\d\d\b",
@@ -41,7 +48,8 @@ CAUSES = {
         "settings. For mirrors and for sites with no network, see docs/installing.md.",
     ),
     "permission": (
-        r"permission denied|access is denied|read-only file system|not a directory|file exists",
+        r"permission denied|access is denied|winerror 5\b|read-only file system|not a directory"
+        r"|file exists",
         "{home} cannot be written. Set CLN_HOME to a folder that you can write to.",
     ),
     "no build": (
@@ -55,7 +63,7 @@ CAUSES = {
 class InstallError(SetupError):
     def __init__(self, printed: Sequence[str], source: str = "PyPI") -> None:
         """`source`: where the failed step downloads from."""
-        text = "\n".join(printed)
+        text = "\n".join(printed).rpartition(DOWNLOADED)[2]
         self.cause = next(
             (name for name, (signs, _) in CAUSES.items() if re.search(signs, text, re.IGNORECASE)),
             "",
