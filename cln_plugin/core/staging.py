@@ -5,6 +5,7 @@ A whole result that cannot be moved is never deleted: the error says where it is
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -160,9 +161,13 @@ def _try_all(steps: Iterable[Callable[[], None]]) -> None:
 
 def _flush_to_disk(draft: Path) -> None:
     """Without this, a power cut could keep the new name and lose both files' contents."""
-    # A draft that a virus scanner holds is whole all the same.
-    with suppress(PermissionError), draft.open("rb+") as written:
-        os.fsync(written.fileno())
+    try:
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+    except OSError as error:
+        # It is whole all the same if a virus scanner holds it, or if its share cannot flush.
+        if not (is_hold(error) or error.errno in (errno.EINVAL, errno.ENOTSUP)):
+            raise
 
 
 def _deliver(draft: Path, target: Path, sidecars: Sequence[str]) -> None:

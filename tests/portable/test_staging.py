@@ -259,3 +259,18 @@ def test_the_checkpoint_stays_until_the_model_and_its_report_are_saved(tmp_path,
     assert contents(tmp_path) == {**saved, "a.onnx": "", "a.checkpoint": ""}
     trained.save(model, report)
     assert contents(tmp_path) == {**saved, "a.onnx": "model"}
+
+
+def test_a_share_that_cannot_flush_gets_the_result_and_a_failing_disk_does_not(
+    tmp_path, monkeypatch
+):
+    def flush(descriptor):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(os, "fsync", flush)
+    target, number = tmp_path / "out.tif", errno.EINVAL
+    write_whole(target, b"whole")
+    number = errno.EIO
+    with pytest.raises(OutputError):
+        write_whole(target, b"doubtful")
+    assert target.read_bytes() == b"whole"
