@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections import Counter, defaultdict
@@ -98,6 +99,11 @@ class AutomaticChoice:
         return TiledImage(image.card, image.pixels.copy(), wanted, image.scene)
 
     def _try_gpu(self, image: TiledImage) -> GpuRunner:
+        if os.environ.get("CLN_GPU_CRASHED"):  # and would now take the job with it
+            raise DeviceError(
+                "its driver crashed when the runtime was installed; update the driver, and run "
+                "'Install runtime' (cln:setup) again"
+            )
         gpu = GpuRunner(self._cpu, self._tile_size, self._batch)
         for _ in range(TRIAL_RUNS):
             gpu.run(image)

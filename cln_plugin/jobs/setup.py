@@ -67,11 +67,11 @@ def _install(platform: str, options: SetupOptions, feedback: Feedback) -> Path:
 
     def take_into_use(folder: Path) -> Path:
         python = environment.python_in(folder)
-        device = _try_out(python, options, feedback)
+        device, gpu_crashed = _try_out(python, options, feedback)
         digest = packages.requirements_digest()
         environment.write_record(
             environment.Record(
-                folder.name, build.kind, options.build, build.training, device, digest
+                folder.name, build.kind, options.build, build.training, device, digest, gpu_crashed
             )
         )
         return python
@@ -91,11 +91,11 @@ def _install(platform: str, options: SetupOptions, feedback: Feedback) -> Path:
         return take_into_use(folder)
 
 
-def _try_out(python: Path, options: SetupOptions, feedback: Feedback) -> str:
-    """Returns the best device that ran a model. Only the CPU has to."""
+def _try_out(python: Path, options: SetupOptions, feedback: Feedback) -> tuple[str, bool]:
+    """Returns the best device that ran a model, and whether a GPU crashed the child."""
     feedback.status("Trying a model")
     with Child(feedback, python) as child:
-        device = _run_a_model(child, "cpu")
+        device, gpu_crashed = _run_a_model(child, "cpu"), False
         # Starting these imports their packages, which also builds Matplotlib's list of fonts.
         child.start("scoring").started.result()
         if options.training:
@@ -103,10 +103,11 @@ def _try_out(python: Path, options: SetupOptions, feedback: Feedback) -> str:
         if options.device != "cpu":
             try:
                 device = _run_a_model(child, "gpu")
-            except (DeviceError, ChildError) as error:  # a graphics driver can crash the child
+            except (DeviceError, ChildError) as error:  # only the CPU has to work
+                gpu_crashed = isinstance(error, ChildError)
                 feedback.info(str(error))
     feedback.info(f"The runtime works, on the {device}.")
-    return device
+    return device, gpu_crashed
 
 
 def _run_a_model(child: Child, device: str) -> str:

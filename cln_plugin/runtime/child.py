@@ -15,7 +15,14 @@ from typing import IO, Any, NamedTuple, cast
 from ..core.about import ROOT
 from ..core.errors import ChildError, ClnError, SetupError
 from ..core.feedback import Feedback
-from .environment import POLL_SECONDS, mark_broken, runtime_python, start
+from .environment import (
+    POLL_SECONDS,
+    mark_broken,
+    read_record,
+    runtime_python,
+    start,
+    users_python_name,
+)
 from .packing import pack, unpack
 from .protocol import GREETING, REPLIES, Message, read_message, write_message
 
@@ -64,7 +71,11 @@ class Child:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed on exit
         # On Windows, a warm child's working folder could be neither renamed nor deleted.
         cwd = Path(command[0]).parent if sys.platform == "win32" else None
-        self._process = start(command, stdin=subprocess.PIPE, stderr=self._log, cwd=cwd)
+        record = read_record() if self._is_installed and not users_python_name() else None
+        extra = {"CLN_GPU_CRASHED": "1"} if record and record.gpu_crashed else {}
+        self._process = start(
+            command, stdin=subprocess.PIPE, stderr=self._log, extra=extra, cwd=cwd
+        )
         self._requests = cast(IO[bytes], self._process.stdin)
         self._replies = cast(IO[bytes], self._process.stdout)
         self._inbox: queue.SimpleQueue[Message | Exception] = queue.SimpleQueue()

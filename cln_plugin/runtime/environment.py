@@ -48,6 +48,7 @@ class Record(NamedTuple):
     training: bool
     device: str
     requirements: str  # which change when the plugin is upgraded; empty if it is broken
+    gpu_crashed: bool = False  # when the install tried it
 
     @property
     def folder(self) -> Path:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from cln_superres import api
 from cln_superres.cln_plugin.core.errors import Cancelled, DeviceError, SetupError
+from cln_superres.cln_plugin.jobs import setup
 from cln_superres.cln_plugin.runtime import environment, pool
 from cln_superres.cln_plugin.runtime.install import folders
 from ground import Log
@@ -105,6 +106,34 @@ def test_a_released_runtime_with_no_jinja2_still_writes_reports(
     report = pair[1].with_suffix(".html")
     api.evaluate(api.EvaluateOptions(pair[1], report))
     assert "<html" in report.read_text()
+
+
+def test_children_are_told_of_a_gpu_that_crashed_until_a_setup_finds_otherwise(
+    own_home, monkeypatch, scene
+):
+    monkeypatch.undo()
+    real, told = environment.runtime_python(), own_home / "told"
+    monkeypatch.setenv("CLN_HOME", str(own_home))
+    monkeypatch.delenv("CLN_PYTHON", raising=False)
+
+    def build_runtime(folder, *_):
+        python = environment.python_in(folder)
+        python.parent.mkdir()
+        python.write_text(f'#!/bin/sh\nprintf "$CLN_GPU_CRASHED" >"{told}"\nexec "{real}" "$@"\n')
+        python.chmod(0o755)
+
+    def run_a_model(child, device):
+        if device == "gpu" and crashes:
+            environment.stop_all()
+        child.start("methods", device="cpu", tile_size=256).started.result()
+        return "CPU"
+
+    monkeypatch.setattr(setup, "build_runtime", build_runtime)
+    monkeypatch.setattr(setup, "_run_a_model", run_a_model)
+    for crashes in (True, False):
+        api.setup(api.SetupOptions(build="small"))
+        assert run(scene).valid.all() and bool(told.read_text()) == crashes
+    pool.close_idle()
 
 
 def test_cln_python_is_used_as_it_is_however_much_it_prints(own_home, tmp_path, scene, monkeypatch):

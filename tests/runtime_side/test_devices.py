@@ -93,6 +93,14 @@ def test_a_small_job_never_looks_for_a_gpu(monkeypatch, install):
         assert job("auto", chunks=3) == ("CPU", "Running on the CPU.")
 
 
+def test_a_gpu_that_crashed_at_the_install_is_opened_only_on_request(monkeypatch, install):
+    stand_in = install(StandIn())
+    monkeypatch.setenv("CLN_GPU_CRASHED", "1")
+    device, log = job("auto", chunks=5)
+    assert device == "CPU" and "driver crashed" in log and not stand_in.opened
+    assert job("gpu")[0] == "GPU (CUDA, Stand-in)"
+
+
 def test_a_long_job_moves_to_a_gpu_that_measures_faster(install):
     stand_in = install(StandIn(seconds=0.05))
     device, log = job("auto", chunks=6)
