@@ -91,6 +91,8 @@ def _with_layers_closed(files: Sequence[Path], action: Callable[[], None]) -> No
 def _reads(layer: object, files: Sequence[Path]) -> bool:
     if not isinstance(layer, QgsRasterLayer) or layer.providerType() != "gdal":
         return False
+    if layer.dataProvider() is None:  # its project was read without opening the layers
+        return False
     path = Path(QgsProviderRegistry.instance().decodeUri("gdal", layer.source()).get("path", ""))
     # By name first, because another layer's disk may be slow or gone.
     return any(

@@ -3,12 +3,33 @@
 The story lets no file that is open be renamed or deleted, as Windows does not.
 """
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
+from cln_superres.cln_plugin.core.about import ROOT
 from cln_superres.cln_plugin.runtime.environment import runtime_python
 from desktop import install_plugin, run_story
 from ground import ground
 from rasters import read, write
+
+UNOPENED_LAYER = """
+import os, pathlib, runpy, sys
+runpy.run_path(sys.argv[1])["load_package"]()
+from cln_superres.cln_plugin.core import held_files, staging
+from cln_superres.cln_plugin.qgis_app.loaded_outputs import PROJECT
+from qgis.core import QgsApplication, QgsProject, QgsRasterLayer
+application = QgsApplication([], False)
+application.initQgis()
+project, output = QgsProject.instance(), sys.argv[2]
+project.addMapLayer(QgsRasterLayer(output))
+assert project.write(output + ".qgs")
+assert project.read(output + ".qgs", QgsProject.ReadFlag.FlagDontResolveLayers)
+with held_files.hosted_by(PROJECT):
+    staging.write_whole(pathlib.Path(output), b"new")
+os._exit(0)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -54,3 +75,8 @@ def test_runs_that_fail_leave_the_layer_the_file_and_the_project_as_they_were(se
     assert "Cancelled" in seen["cancelled"]
     assert seen["layer_xml"][1] == seen["layer_xml"][0]
     assert seen["untouched"] == [True, False]
+
+
+def test_a_layer_that_was_never_opened_is_no_obstacle(scene):
+    subprocess.run([sys.executable, "-c", UNOPENED_LAYER, ROOT / "launch.py", scene], check=True)
+    assert scene.read_bytes() == b"new"
