@@ -18,6 +18,7 @@ from cln_superres.benchmarks import made_products
 from cln_superres.benchmarks.commands import descendants
 from cln_superres.cln_plugin.core import about
 from cln_superres.cln_plugin.jobs.batch import lane_process, lanes, local, sharing, work
+from cln_superres.cln_plugin.jobs.batch.ledger import Ledger
 from cln_superres.cln_plugin.jobs.batch.replies import Done
 from downloads import landsat_layers
 from ground import ground
@@ -150,6 +151,33 @@ def test_a_second_run_does_only_what_has_changed(tmp_path, monkeypatch, in_this_
     assert made(keep_means=True, loop_error=True) == "abc"
     source, results = source.rename(tmp_path / "moved"), results.rename(tmp_path / "too")
     assert made(keep_means=True, loop_error=True) == ""
+
+
+def test_a_run_that_fails_or_is_stopped_outdates_only_what_it_replaced(
+    tmp_path, monkeypatch, in_this_process
+):
+    source, results = chips(tmp_path / "in", "a.tif"), tmp_path / "out"
+    options = {"creation_options": "COMPRESS=NONE"}  # so that its size says nothing
+    mistyped = {"mask": tmp_path / "*_clod.tif"}
+
+    def status(**more):
+        return statuses(source, results, **options, **more)["a.tif"]
+
+    def stopped_at(owner, name):
+        def interrupt(*_):
+            raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(owner, name, interrupt)
+            status(model="thermal")
+
+    assert [status(), status(**mistyped), status()] == ["made", "failed", "up to date"]
+    stopped_at(work, "write_outputs")
+    assert status() == "up to date"
+    stopped_at(Ledger, "finish")
+    assert [status(), status(**mistyped)] == ["made", "failed"]
+    gdal.Open(str(results / "a.tif"), gdal.GA_Update).BuildOverviews("AVERAGE", [2])
+    assert "was changed" in batch(source, results, scale=2)["a.tif"].cause
 
 
 def test_only_its_own_unchanged_results_are_replaced(tmp_path, in_this_process):

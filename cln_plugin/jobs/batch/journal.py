@@ -35,6 +35,7 @@ class Record(NamedTuple):
     written: dict[str, Stamp]  # by name
     skipped_because: str = ""
     warnings: tuple[str, ...] = ()
+    in_doubt: bool = False  # a later run began to make it again, and may have replaced it
 
 
 class Journal:

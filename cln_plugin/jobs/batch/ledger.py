@@ -32,12 +32,14 @@ class Ledger:
         self._recipes = {kind: _recipe(options, kind) for kind in (False, True)}
         self._inputs = {self._from_results(entry.input.path) for entry in entries}
         self._read = set(map(_identity, {file for entry in entries for file in entry.files}))
+        self._read_at_start: dict[str, dict[str, Stamp]] = {}  # by output
 
     def settled(self, entry: Entry) -> FileOutcome | None:
         """Its outcome, if an earlier run left nothing to do."""
-        record = self._journal.records.get(self._from_results(entry.output))
+        record = self.confirmed(entry)
         if not (
             record
+            and not record.in_doubt
             and record.recipe == self._recipe(entry)
             and self._is_of(record, entry)
             and self._is_unchanged(record, entry)
@@ -54,6 +56,15 @@ class Ledger:
             return FileOutcome(entry.input.path, entry.output, SKIPPED, cause)
         return FileOutcome(entry.input.path, entry.output, UP_TO_DATE, "", tuple(record.warnings))
 
+    def confirmed(self, entry: Entry) -> Record | None:
+        """Its record, which is trusted again if the run that doubted it replaced nothing."""
+        record = self._journal.records.get(self._from_results(entry.output))
+        if record and record.in_doubt:
+            now = {name: stamp_of(entry.output.with_name(name)) for name in record.written}
+            if now == record.written:
+                self._journal.add(record := record._replace(in_doubt=False))
+        return record
+
     def start(self, entry: Entry) -> None:
         """Raises OutputError if its outputs would replace what must be kept."""
         name = self._from_results(entry.output)
@@ -62,15 +73,21 @@ class Ledger:
             if _size(stamp := stamp_of(path)) and not path.is_dir():
                 self._check_replaceable(path, stamp, record, entry)
         read = {self._from_base(file): stamp_of(file) for file in entry.files}
-        self._journal.add(Record(name, self._from_results(entry.input.path), "", read, {}))
+        self._read_at_start[name] = read
+        if record and record.recipe and self._is_of(record, entry):
+            self._journal.add(record._replace(in_doubt=True))
+        else:
+            self._journal.add(Record(name, self._from_results(entry.input.path), "", read, {}))
 
     def finish(self, entry: Entry, done: Done) -> FileOutcome:
-        started = self._journal.records[self._from_results(entry.output)]
+        name = self._from_results(entry.output)
         read = {self._from_base(file): stamp for file, stamp in done.read.items()}
         self._journal.add(
-            started._replace(
+            Record(
+                output=name,
+                input=self._from_results(entry.input.path),
                 recipe=self._recipe(entry),
-                read={**read, **started.read},
+                read={**read, **self._read_at_start.pop(name)},
                 written=done.written,
                 skipped_because=done.skipped_because,
                 warnings=done.warnings,
@@ -83,7 +100,7 @@ class Ledger:
     def _check_replaceable(
         self, path: Path, stamp: Stamp, record: Record | None, entry: Entry
     ) -> None:
-        written = record.written.get(path.name) if record else None
+        written = record.written.get(path.name) if record and not record.in_doubt else None
         if _identity(path) in self._read:
             why = "is one of the inputs"
         elif record and not self._is_of(record, entry) and record.input not in self._inputs:

@@ -86,6 +86,7 @@ class Run:
         else:
             is_only_bands = entry.input.loose and all(map(is_tiff, entry.input.loose))
             hint = f" {NOT_AS_A_PRODUCT}" if is_only_bands else ""
+            self._ledger.confirmed(entry)
             self._end(index, failed(entry, reply.cause + hint))
 
     def show(self, under_way: float = 0.0) -> None:
