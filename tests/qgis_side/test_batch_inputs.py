@@ -43,10 +43,10 @@ def found(root, pattern="", **options):
 def test_a_folder_is_mirrored_without_sidecars_hidden_files_or_the_results(tmp_path):
     touch(tmp_path, "a.tif", "a.tif.aux.xml", "a.tif.ovr", "a.tfw", "notes.txt", "preview.jpg")
     touch(tmp_path, "._a.tif", ".old/b.tif", "__MACOSX/a.tif", "finer/a.tif")
-    touch(tmp_path, "2020/08/B.JP2", "cube", "cube.hdr", "x.tar.gz")
+    touch(tmp_path, "2020/08/B.JP2", "cube", "cube.hdr", "e.envi", "e.hdr", "x.tar.gz")
     (tmp_path / "2020" / "loop").symlink_to(tmp_path)
     entries = found(tmp_path)
-    assert set(entries) == {"a.tif", "2020/08/B.tif", "cube.tif", "x.tif"}
+    assert set(entries) == {"a.tif", "2020/08/B.tif", "cube.tif", "e.tif", "x.tif"}
     assert {file.name for file in entries["a.tif"].files} == {"a.tif", "a.tif.aux.xml", "a.tfw"}
 
 
@@ -102,6 +102,24 @@ def test_a_star_gives_each_input_its_own_mask_and_guides(tmp_path):
     assert entry.files[1] == tmp_path / f"2020/{SCENE}_QA_PIXEL.TIF"
     with pytest.raises(OptionError, match="more stars"):
         found(tmp_path, mask="*/*.tif")
+
+
+def test_a_stack_that_is_its_own_mask_is_an_input(tmp_path):
+    touch(tmp_path, "a.tif", "x/b.tif")
+    assert set(found(tmp_path, mask=tmp_path / "**/*.tif")) == {"a.tif", "x/b.tif"}
+
+
+def test_a_layer_as_the_mask_is_found_from_any_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    touch(tmp_path, "x/a.nc")
+    (mask,) = found(tmp_path, mask='NETCDF:"**/*.nc":DQF')["x/a.tif"].companions["mask"]
+    assert mask.uri == f'NETCDF:"{tmp_path}/x/a.nc":DQF'
+
+
+def test_a_drive_that_is_not_there(tmp_path, monkeypatch):
+    monkeypatch.setattr(os.path, "isdir", lambda _: False)
+    with pytest.raises(api.ClnError, match="Connect that drive"):
+        Pattern(tmp_path / "*.tif")
 
 
 def test_each_input_gets_the_dates_of_its_folder_each_with_its_own_mask(tmp_path):

@@ -19,6 +19,7 @@ from .pattern import Match, Pattern
 # Their files are no inputs themselves, unlike the other dates.
 ONLY_SERVING = ("mask", "guide", "other_masks")
 OPTIONS = (*ONLY_SERVING, "other_dates")
+LAYER_OF_A_FILE = re.compile(r'(\w\w+:(?:\w+:)*)"([^"]+)"(.*)')  # as in NETCDF:"a.nc":DQF
 
 Rasters = dict[str, list[Raster]]  # by option
 
@@ -61,8 +62,8 @@ class Companions:
             (date, replace(masks[number], uri=match.filled(masks[number].uri)))
             for number, date, match in found
         ]
-        serving = {mask.uri for _, mask in pairs}
-        pairs = [pair for pair in pairs if pair[0].uri not in serving]
+        serving = {Path(mask.uri) for _, mask in pairs}  # as text, Windows has two spellings
+        pairs = [pair for pair in pairs if Path(pair[0].uri) not in serving]
         return {"other_dates": [date for date, _ in pairs], "other_masks": [m for _, m in pairs]}
 
     def _all(self, date: Raster) -> Sequence[tuple[Raster, Match]]:
@@ -80,6 +81,9 @@ def files_of(rasters: Rasters, options: Sequence[str] = OPTIONS) -> list[Path]:
 
 def _located(option: str, raster: Raster) -> Raster:
     """With its whole path, since a cluster's workers have working folders of their own."""
+    if layer := LAYER_OF_A_FILE.fullmatch(raster.uri):
+        driver, file, name = layer.groups()
+        return replace(raster, uri=f'{driver}"{_located(option, Raster(file)).uri}"{name}')
     if re.match(r"/vsi|\w\w+:|<", raster.uri):  # GDAL's own ways to name a raster
         return raster
     path = os.path.abspath(os.path.expanduser(raster.uri))

@@ -53,7 +53,12 @@ def entries_for(inputs: Sequence[Input], options: BatchOptions, results: Path) -
         else Entry(each, results, further, companions.of(each.match))
         for each in inputs
     ]
-    files = {file for each in entries for file in files_of(each.companions, ONLY_SERVING)}
+    files = {
+        file
+        for each in entries
+        for file in files_of(each.companions, ONLY_SERVING)
+        if file != each.input.path  # a stack may hold its own mask
+    }
     if serving := set(map(os.path.realpath, files)):
         entries = [each for each in entries if os.path.realpath(each.input.path) not in serving]
     taken: set[str] = set()

@@ -14,7 +14,7 @@ from ...products.grouping import is_tiff, products_among
 from .pattern import Match, Pattern
 
 RASTER = re.compile(r".*\.(tiff?|jp2|vrt|img|nc4?|hdf|he?5|asc|bil|bip|bsq|rst|sdat)", re.I | re.S)
-RASTER_IF_IT_HAS_A_HEADER = ("", ".dat", ".raw", ".bin", ".flt")
+RASTER_IF_IT_HAS_A_HEADER = ("", ".dat", ".raw", ".bin", ".flt", ".envi")
 HDF = (".hdf", ".h5", ".he5")
 # They say where a raster lies, or what its values mean. They follow its name, or its stem.
 SIDECARS = (".aux.xml", ".msk", ".hdr", ".prj", ".wld", ".tfw", ".tifw", ".j2w")

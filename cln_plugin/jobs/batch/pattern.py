@@ -38,7 +38,10 @@ class Pattern:
         """What exists is taken at its word, whatever signs its name has."""
         path = Path(os.path.abspath(given.expanduser()))
         exists = os.path.lexists(path)
-        self.base = next(each for each in (path, *path.parents) if os.path.isdir(each))
+        base = next(filter(os.path.isdir, (path, *path.parents)), None)
+        if base is None:
+            raise InputError(f"{path.anchor} cannot be reached. Connect that drive or share.")
+        self.base = base
         self._parts = parts = path.relative_to(self.base).parts
         if not (exists or any(map(WILDCARD.search, parts))):
             raise InputError(
