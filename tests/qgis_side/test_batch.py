@@ -300,7 +300,9 @@ def test_many_files_cost_no_more_each_than_few(tmp_path, monkeypatch, in_this_pr
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_a_stop_leaves_whole_files_and_no_process(tmp_path, number):
+def test_a_stop_leaves_whole_files_and_no_process(tmp_path, monkeypatch, number):
+    monkeypatch.setenv("CLN_THREADS", "2")
+    monkeypatch.setenv("OMP_NUM_THREADS", "64")
     source, results = chips(tmp_path / "in", "00.tif", side=200), tmp_path / "out"
     for index in range(1, 60):
         os.link(source / "00.tif", source / f"{index:02}.tif")
@@ -313,7 +315,7 @@ def test_a_stop_leaves_whole_files_and_no_process(tmp_path, number):
         item
         for pid in others
         for item in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
-        if item.startswith(b"CLN_THREADS")
+        if item.startswith((b"CLN_THREADS", b"OMP_NUM_THREADS", b"GDAL_NUM_THREADS"))
     }
     # A terminal sends Ctrl+C to the whole group.
     (os.killpg if number == signal.SIGINT else os.kill)(command.pid, number)
@@ -323,7 +325,7 @@ def test_a_stop_leaves_whole_files_and_no_process(tmp_path, number):
     files = contents(results)
     assert 0 < len(files) < 60 and len(set(files.values())) == 1
     assert read(results / "02.tif").values.shape == (600, 600)
-    assert threads == {b"CLN_THREADS=%d" % max(local.cpu_cores() // 60, 1)}
+    assert threads == {b"CLN_THREADS=1", b"OMP_NUM_THREADS=1", b"GDAL_NUM_THREADS=1"}
 
 
 def test_without_a_runtime_it_stops_at_the_first_file(tmp_path, monkeypatch):

@@ -35,7 +35,9 @@ class Lanes:
     """As many as there are calls at once. Any thread may call."""
 
     def __init__(self, cores_each: int) -> None:
-        self._variables = {**ONE_THREAD, **os.environ, THREADS_VARIABLE: str(cores_each)}
+        self._variables = {**os.environ, **ONE_THREAD, THREADS_VARIABLE: str(cores_each)}
+        if cores_each == 1:  # or JPEG 2000 is decoded on every core, by every lane
+            self._variables["GDAL_NUM_THREADS"] = "1"
         self._all: set[_Lane] = set()
         self._idle: list[_Lane] = []
         self._turn, self._is_closed = threading.Lock(), False
@@ -80,6 +82,7 @@ class _Lane:
             stdout=subprocess.PIPE,
             stderr=self._log,
             env=variables,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self._requests = cast(IO[bytes], self._process.stdin)
         self._replies = cast(IO[bytes], self._process.stdout)

@@ -149,7 +149,7 @@ def failed(entry: Entry, cause: object) -> FileOutcome:
 def _recipe(options: BatchOptions, of_product: bool) -> str:
     values = {**options.passed_on(of_product), "extent_crs": options.extent_crs}
     values["layer"] = "" if of_product else options.layer
-    models = sorted((about.ROOT / "models").glob("*.onnx"))
+    models = sorted((about.ROOT / "models").rglob("*.onnx"))
     models += filter(None, [values.pop("model_file", None)])
     for name in (*NOT_IN_THE_RECIPE, *COMPANIONS):
         values.pop(name, None)

@@ -1,4 +1,4 @@
-"""What a lane can be asked to do. The jobs are imported only there, which saves the command time."""
+"""What a lane can be asked to do."""
 
 from __future__ import annotations
 
