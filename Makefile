@@ -112,6 +112,7 @@ models: arrays runtime
 	OMP_NUM_THREADS=1 $(RUNTIME) launch.py models.recipe "$(ARRAYS)"
 	OMP_NUM_THREADS=1 $(RUNTIME) launch.py models.sentinel2_recipe "$(ARRAYS)"
 	OMP_NUM_THREADS=1 $(RUNTIME) launch.py models.finishing "$(ARRAYS)"
+	OMP_NUM_THREADS=1 $(RUNTIME) launch.py models.distilling "$(ARRAYS)"
 	OMP_NUM_THREADS=1 $(RUNTIME) launch.py models.guided_recipe "$(ARRAYS)"
 	OMP_NUM_THREADS=1 $(RUNTIME) launch.py models.dates_recipe "$(ARRAYS)"
 

@@ -12,7 +12,8 @@ from ..cln_plugin.core.choices import TILE_SIZE
 from ..cln_plugin.core.cores import cpu_cores
 from ..cln_plugin.formats.bundled import bundled_model
 from ..cln_plugin.inference import devices
-from ..cln_plugin.inference.model_file import ModelFile, read_model
+from ..cln_plugin.inference.cpu import cpu_model
+from ..cln_plugin.inference.model_file import ModelFile
 from ..training.networks import build_network
 from ..training.networks.export import export
 
@@ -30,12 +31,8 @@ def speed(model: ModelFile, margin: int, tiles: int, at_once: int) -> float:
 
 
 if __name__ == "__main__":
-    ours = speed(
-        read_model(bundled_model("general", 3)),
-        build_network("compact", 3).margin,
-        300,
-        cpu_cores(),
-    )
+    default = cpu_model(bundled_model("general", 3))
+    ours = speed(default.file, default.card.margin, 300, cpu_cores())
     # With no margin, which flatters it.
     paper = speed(ModelFile("paper", export(build_network("paper_ca", 3), "paper"), True), 0, 4, 1)
     print(json.dumps({"ours": ours, "paper": paper}))

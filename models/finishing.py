@@ -1,4 +1,4 @@
-"""Turn recipe.py's drafts into the bundled models, which keep hot spots and straight banks.
+"""Turn recipe.py's drafts into the compact models, which keep hot spots and straight banks.
 
 python launch.py models.finishing ARRAYS [--drafts FOLDER] [--scales 2 3 4] [--names general ...]
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import copy
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,16 +16,20 @@ from torch import Tensor
 
 from ..benchmarks.arrays import Arrays, piece
 from ..cln_plugin.core.choices import SCALES
+from ..cln_plugin.formats.bundled import undistilled
+from ..cln_plugin.numerics.resampling import TYPICAL_BLUR
 from ..training.data.pieces import TrainingData, load_pieces
 from ..training.data.sampling import Pool
 from ..training.loss.banks import bank_loss
 from ..training.loss.errors import relative_error
 from ..training.loss.hot_spots import CELL, hot_spot_loss
+from ..training.loss.shapes import shape_loss
 from ..training.trainer.fit import start_run, take_step
 from . import recipe
 from .recipe import CPU, Ingredient
 
 NAMES = [name for name in recipe.RECIPES if name != recipe.BASE]
+FOLDER = Path(__file__).parent
 STEPS = 1200
 SLOWDOWN = 8  # of the learning rate
 SHAPE_WEIGHT, HOT_SPOT_WEIGHT, BANK_WEIGHT, DRAFT_WEIGHT = 1.3, 0.06, 0.6, 0.25
@@ -59,11 +64,39 @@ def blend(network: torch.nn.Module, draft: torch.nn.Module, share: float) -> Non
         weight.lerp_(drafts, share)
 
 
+class SmallFeatures:
+    """The losses on what a mean error cannot see: rings, hot spots and banks."""
+
+    def __init__(self, data: dict[str, TrainingData], scale: int) -> None:
+        self._scale = scale
+        self._ecostress, self._thermal = (
+            Pool(data[kind].fine, 2 * CELL, CPU) for kind in ("ecostress", "thermal")
+        )
+        self._land = Pool(data["reflective"].fine, BANK_PATCH * scale, CPU)
+
+    def loss(self, s: Callable[[Tensor], Tensor]) -> Tensor:
+        scale = self._scale
+        return (
+            SHAPE_WEIGHT * shape_loss(s, (TYPICAL_BLUR, TYPICAL_BLUR), scale, CPU)
+            + HOT_SPOT_WEIGHT * hot_spot_loss(s, self._noisy_ground(), scale)
+            + BANK_WEIGHT * bank_loss(s, self._land.draw(BANKS)[0].values, scale)
+        )
+
+    def _noisy_ground(self) -> Tensor:
+        """ECOSTRESS as it was measured, and other thermal ground with the noise of a drone's camera."""
+        noisy = with_noise(self._thermal.draw(NOISY)[0].values)
+        return torch.cat([self._ecostress.draw(ECOSTRESS)[0].values, noisy])
+
+
+def with_noise(clean: Tensor) -> Tensor:
+    noise = clean.diff().std((2, 3), keepdim=True) * (0.4 + torch.rand(len(clean), 1, 1, 1))
+    return clean + noise * torch.randn_like(clean)
+
+
 def finish(name: str, scale: int, data: dict[str, TrainingData], drafts: Path) -> bytes:
-    network = recipe.resumed(recipe.draft_path(drafts, name, scale), scale, SLOWDOWN)
+    network = recipe.resumed(recipe.draft_path(drafts, name, scale), SLOWDOWN)
     mixture = recipe.Mixture(network, ingredients_for(name, scale), data)
-    ecostress, thermal = (Pool(data[kind].fine, 2 * CELL, CPU) for kind in ("ecostress", "thermal"))
-    land = Pool(data["reflective"].fine, BANK_PATCH * scale, CPU)
+    small_features = SmallFeatures(data, scale)
     modis, draft = Pool(data["modis"].pairs, 2 * CELL, CPU), copy.deepcopy(network)
 
     def change_on_modis() -> Tensor:
@@ -73,21 +106,8 @@ def finish(name: str, scale: int, data: dict[str, TrainingData], drafts: Path) -
             wanted = fine._replace(values=draft(coarse.values))
         return relative_error(mixture.s(coarse.values), wanted)
 
-    def noisy_ground() -> Tensor:
-        """ECOSTRESS as it was measured, and other thermal ground with the noise of a drone's camera."""
-        clean = thermal.draw(NOISY)[0].values
-        noise = clean.diff().std((2, 3), keepdim=True) * (0.4 + torch.rand(NOISY, 1, 1, 1))
-        noisy = clean + noise * torch.randn_like(clean)
-        return torch.cat([ecostress.draw(ECOSTRESS)[0].values, noisy])
-
     def loss_of_step() -> Tensor:
-        return (
-            mixture.loss()
-            + SHAPE_WEIGHT * mixture.shape_loss()
-            + HOT_SPOT_WEIGHT * hot_spot_loss(mixture.s, noisy_ground(), scale)
-            + DRAFT_WEIGHT * change_on_modis()
-            + BANK_WEIGHT * bank_loss(mixture.s, land.draw(BANKS)[0].values, scale)
-        )
+        return mixture.loss() + small_features.loss(mixture.s) + DRAFT_WEIGHT * change_on_modis()
 
     print(f"{name} ×{scale}, before: {mixture.gains()}", flush=True)
     # The last weights are kept: those with the best gain would be the draft's own.
@@ -109,14 +129,16 @@ def main() -> None:
     parser.add_argument("--drafts", type=Path, help="if they are not in ARRAYS")
     parser.add_argument("--scales", type=int, nargs="+", default=SCALES, choices=SCALES)
     parser.add_argument("--names", nargs="+", default=NAMES, choices=NAMES)
-    parser.add_argument("--folder", type=Path, default=Path(__file__).parent)
+    parser.add_argument("--folder", type=Path, default=FOLDER)
     arguments = parser.parse_args()
     torch.set_flush_denormal(True)
     for scale in arguments.scales:
         data = load(Arrays(arguments.arrays, "train"), scale)
         for name in arguments.names:
             model = finish(name, scale, data, arguments.drafts or arguments.arrays)
-            (arguments.folder / f"{name}_x{scale}.onnx").write_bytes(model)
+            path = undistilled(recipe.draft_path(arguments.folder, name, scale))
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(model)
 
 
 if __name__ == "__main__":

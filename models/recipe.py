@@ -1,4 +1,4 @@
-"""Train drafts of the bundled models, in ARRAYS. `make models` runs this, and then finishing.py.
+"""Train drafts of the bundled models, in ARRAYS. `make models` runs this, finishing.py and distilling.py.
 
 python launch.py models.recipe ARRAYS [--scales 2 3 4] [--names base general ...]
 """
@@ -26,8 +26,8 @@ from ..training.data.pieces import TrainingData, load_pieces
 from ..training.data.sampling import Patches, TrainingPiece, pool_of
 from ..training.loss.errors import drift, relative_error
 from ..training.loss.shapes import shape_loss
-from ..training.networks import BUNDLED_NETWORK, Network, build_network
-from ..training.networks.export import export, load_weights
+from ..training.networks import STARTING_NETWORK, Network, build_network
+from ..training.networks.export import export, network_in
 from ..training.sensor.model import Sensor
 from ..training.trainer.devices import has_bfloat16, in_precision
 from ..training.trainer.fit import Budget, fit, start_run
@@ -193,9 +193,8 @@ class Mixture:
         }
 
 
-def resumed(path: Path, scale: int, slowdown: float) -> Network:
-    network = build_network(BUNDLED_NETWORK, scale)
-    load_weights(network, path)
+def resumed(path: Path, slowdown: float) -> Network:
+    network = network_in(path)
     rate = network.hyperparameters.rate / slowdown
     network.hyperparameters = network.hyperparameters._replace(rate=rate)
     return network
@@ -223,9 +222,9 @@ def train(name: str, scale: int, data: dict[str, TrainingData], folder: Path) ->
     recipe, is_base = recipe_for(name, scale), name == BASE
     torch.manual_seed(scale)
     if is_base:
-        network = build_network(BUNDLED_NETWORK, scale)
+        network = build_network(STARTING_NETWORK, scale)
     else:
-        network = resumed(draft_path(folder, BASE, scale), scale, slowdown=3)
+        network = resumed(draft_path(folder, BASE, scale), slowdown=3)
     mixture = Mixture(network, recipe.ingredients, data)
 
     def loss_of_step() -> Tensor:

@@ -10,7 +10,7 @@ PACKAGE = "cln_superres"
 SHIPPED = (
     *("__init__.py", "api.py", "launch.py", "metadata.txt", "LICENSE", "README.md", "CHANGELOG.md"),
     *("cln_plugin/**/*.py", "training/**/*.py", "resources/**/*.*", "docs/**/*.*"),
-    *("models/*.onnx", "models/README.md"),
+    *("models/**/*.onnx", "models/README.md"),
 )
 
 

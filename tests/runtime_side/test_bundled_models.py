@@ -37,6 +37,19 @@ def test_a_lone_fire_pixel_keeps_its_heat_and_rings_less_than_with_cubic(name, s
 
 
 @EVERY_MODEL
+@pytest.mark.parametrize("heat", [100, 1000])
+def test_a_fire_on_textured_ground_rings_less_than_with_cubic(name, scale, heat):
+    land = degrade(ground(180, spread=3), 3)
+    fires = np.zeros_like(land)
+    fires[10::20, 10::20] = 1
+    added = (bundled(name, scale)(land + heat * fires) - bundled(name, scale)(land)) / heat
+    each = added.reshape(3, 20 * scale, 3, 20 * scale)
+    assert each.min(axis=(1, 3)).mean() > cubic(fires, scale).min()
+    assert each.max(axis=(1, 3)).min() > 0.9
+    assert added.sum() / scale**2 == pytest.approx(fires.sum(), rel=0.15)
+
+
+@EVERY_MODEL
 def test_spots_on_noisy_ground_keep_their_peaks_and_the_ground_is_not_blurred(name, scale):
     noise = np.random.default_rng(0).normal(0, 1, (100, 100))
     noisy = (degrade(ground(300, spread=3), 3) + noise).astype(np.float32)

@@ -1,11 +1,9 @@
 """Each loss tells the fault that it is for from a sound result."""
 
 import torch
-from cln_superres.cln_plugin.core.about import ROOT
 from cln_superres.training.loss.banks import bank_loss
 from cln_superres.training.loss.hot_spots import hot_spot_loss
-from cln_superres.training.networks import build_network
-from cln_superres.training.networks.export import load_weights
+from cln_superres.training.networks.export import bundled_network
 from torch.nn import functional
 
 
@@ -16,9 +14,7 @@ def loss_with(loss, s, size):
 
 
 def bundled():
-    network = build_network("compact", 3)
-    load_weights(network, ROOT / "models" / "general_x3.onnx")
-    return network
+    return bundled_network("general", 3)
 
 
 def test_denoising_costs_more_than_keeping_spots():

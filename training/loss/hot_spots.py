@@ -38,7 +38,7 @@ def hot_spot_loss(
     heights = _draw_heights(ground)
     plain, planted = s(torch.cat([ground, ground + heights * spots])).chunk(2)
     restored = _cells((planted - plain) / heights, CELL * scale)
-    interpolated = _cells(_cubic(spots, scale), CELL * scale)
+    interpolated = _cells(cubic_of(spots, scale), CELL * scale)
     shape = interpolated / interpolated.amax(1, keepdim=True)
     # Weighing the whole core, and not the highest pixel alone, gives no reward for a spike.
     core = shape**4
@@ -47,7 +47,9 @@ def hot_spot_loss(
     heat_error = (restored.sum(1) / interpolated.sum(1) - 1).abs()
     on_peaks = flattened * (1 + flattened / GRAVE_SHORTFALL).clamp(max=4)
     on_spots = (on_peaks + ring.amax(1) / 4 + heat_error / 4).mean()
-    return on_spots + _detail_loss(plain, _cubic(ground, scale), scale) if keep_detail else on_spots
+    return (
+        on_spots + _detail_loss(plain, cubic_of(ground, scale), scale) if keep_detail else on_spots
+    )
 
 
 def _draw_spots(count: int, cells: int) -> Tensor:
@@ -90,7 +92,7 @@ def _cells(images: Tensor, size: int) -> Tensor:
     return images.unfold(2, size, size).unfold(3, size, size).reshape(-1, size * size)
 
 
-def _cubic(images: Tensor, scale: int) -> Tensor:
+def cubic_of(images: Tensor, scale: int) -> Tensor:
     weights = torch.from_numpy(phase_weights(scale)).to(images)
     kernels = torch.einsum("ai,bj->abij", weights, weights).flatten(0, 1)[:, None]
     padded = functional.pad(images, (CUBIC_REACH,) * 4, mode="replicate")

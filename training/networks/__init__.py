@@ -8,9 +8,10 @@ from importlib import import_module
 
 from .base import Network
 
-__all__ = ["BUNDLED_NETWORK", "Network", "build_network"]
+__all__ = ["STARTING_NETWORK", "Network", "build_network"]
 
-BUNDLED_NETWORK = "compact"
+# Each bundled single-band model is this network, or comes with the one that it was distilled from.
+STARTING_NETWORK = "compact"
 
 
 def build_network(name: str, scale: int) -> Network:

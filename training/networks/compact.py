@@ -53,9 +53,7 @@ class Compact(Network):
         self._start_as_cubic()
 
     def forward(self, image: Tensor) -> Tensor:
-        across = functional.pad(image[..., 1:] - image[..., :-1], (0, 1, 0, 0))
-        down = functional.pad(image[..., 1:, :] - image[..., :-1, :], (0, 0, 0, 1))
-        slopes = torch.cat([across, down], dim=1)
+        slopes = slopes_of(image)
         _, relu, narrow = self.blocks[0].children()
         kernel = self._first_kernel() if self.fixed_kernel is None else self.fixed_kernel
         features = self.head(slopes) + narrow(relu(functional.conv2d(slopes, kernel, padding=3)))
@@ -76,13 +74,20 @@ class Compact(Network):
     def _start_as_cubic(self) -> None:
         """The first channels carry it from head to tail, which saves a convolution of its own."""
         phases = self.scale**2
-        self.head.weight[:phases] = _cubic_from_slopes(self.scale)
+        self.head.weight[:phases] = cubic_from_slopes(self.scale)
         for block in self.blocks:
             block.get_parameter("2.weight")[:phases] = 0
         self.tail.weight[..., 0, 0] = torch.eye(phases, CHANNELS)
 
 
-def _cubic_from_slopes(scale: int) -> Tensor:
+def slopes_of(image: Tensor) -> Tensor:
+    """The differences to the next pixel across and down, as two channels."""
+    across = functional.pad(image[..., 1:] - image[..., :-1], (0, 1, 0, 0))
+    down = functional.pad(image[..., 1:, :] - image[..., :-1, :], (0, 0, 0, 1))
+    return torch.cat([across, down], dim=1)
+
+
+def cubic_from_slopes(scale: int) -> Tensor:
     """Filters that give, from the two slopes, what cubic interpolation adds to each pixel."""
     weights = phase_weights(scale)
     centre = np.eye(weights.shape[1])[CUBIC_REACH]

@@ -14,9 +14,9 @@ import onnx
 import torch
 from onnx import numpy_helper
 
-from ...cln_plugin.formats.bundled import bundled_model
+from ...cln_plugin.formats.bundled import bundled_model, undistilled
 from ...cln_plugin.formats.model_card import METADATA_KEY, SCENE_INPUT, SCENE_OUTPUT, ModelCard
-from . import BUNDLED_NETWORK, Network, build_network
+from . import Network, build_network
 
 # ONNX Runtime 1.19, the last for Python 3.9, reads this.
 OPSET = 17
@@ -44,19 +44,25 @@ def export(network: Network, name: str, **about: Any) -> bytes:
 def renamed(path: Path, name: str) -> bytes:
     """A bundled model as the outcome of a run that left its weights as they were."""
     model = onnx.load(path, load_external_data=False)
-    card = ModelCard.from_json(
-        {entry.key: entry.value for entry in model.metadata_props}[METADATA_KEY]
-    )
-    card = replace(
-        card, name=_card_name(name), training={"start": path.stem, "steps": 0, "share": 0}
-    )
+    training = {"start": path.stem, "steps": 0, "share": 0}
+    card = replace(_card_of(model), name=_card_name(name), training=training)
     onnx.helper.set_model_props(model, {METADATA_KEY: card.to_json()})
     return bytes(model.SerializeToString())
 
 
 def bundled_network(spectrum: str, scale: int) -> Network:
-    network = build_network(BUNDLED_NETWORK, scale)
-    load_weights(network, bundled_model(spectrum, scale))
+    return network_in(bundled_model(spectrum, scale))
+
+
+def starting_network(spectrum: str, scale: int) -> Network:
+    """Never a distilled one, which has too little room to learn another sensor."""
+    return network_in(undistilled(bundled_model(spectrum, scale)))
+
+
+def network_in(path: Path) -> Network:
+    card = _card_of(onnx.load(path, load_external_data=False))
+    network = build_network(card.network, card.scale)
+    load_weights(network, path)
     return network
 
 
@@ -67,6 +73,12 @@ def load_weights(network: Network, path: Path) -> None:
     }
     network.load_state_dict(
         {name: torch.tensor(numpy_helper.to_array(stored[name])) for name in network.state_dict()}
+    )
+
+
+def _card_of(model: onnx.ModelProto) -> ModelCard:
+    return ModelCard.from_json(
+        {each.key: each.value for each in model.metadata_props}[METADATA_KEY]
     )
 
 

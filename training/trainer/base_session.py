@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,6 +33,7 @@ class BaseSession(ABC):
     bundled_name: str
     bundled_path: Path
     _bundled: Network
+    _starting_weights: Mapping[str, Tensor]  # that come with the plugin, for the default network
     loop = "none"
     _shares: Sequence[float] = SHARES
     sensor_fit: SensorFit | None = None
@@ -93,10 +94,10 @@ class BaseSession(ABC):
         """After training. With the default method, it leaves the network as it is to be exported."""
         gains, bundled_gains = self.validator.gains, self._bundled_gains
         if not self.settings.method_is_chosen:
-            bundled = self._bundled.state_dict()
-            return blend(self.network, bundled, gains, bundled_gains, self._optimism, self._shares)
-        found = gains()
+            start = self._starting_weights
+            return blend(self.network, start, gains, bundled_gains, self._optimism, self._shares)
         share = 0 if self.state.history.best_step == 0 else 1
+        found = gains() if share else bundled_gains
         return Judgement(
             float(found.mean()), Advantage.of(found, bundled_gains, self._optimism), share
         )

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ...cln_plugin.core.errors import DeviceError, no_gpu
 from ...cln_plugin.core.feedback import Feedback
-from ..networks import BUNDLED_NETWORK, build_network
+from ..networks import STARTING_NETWORK, build_network
 from .optimisers import build_optimiser
 
 # Mixed precision must be this much faster to be worth its rounding.
@@ -64,7 +64,7 @@ def trial_step(device: torch.device) -> list[Tensor]:
     """One seeded step of the default network: its output, gradients and new weights."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
-        network = build_network(BUNDLED_NETWORK, 2)
+        network = build_network(STARTING_NETWORK, 2)
         for weights in network.parameters():  # some start as zeros, which would hide the others
             weights.data += 0.02 * torch.randn_like(weights)
         coarse, fine = torch.randn(2, 1, 24, 24), torch.randn(2, 1, 48, 48)

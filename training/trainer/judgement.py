@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from ...cln_plugin.core.arrays import Array
 
-# Of the way from the bundled weights to the trained ones.
+# Of the way from the starting weights to the trained ones.
 SHARES = (0.25, 0.5, 0.75, 1.0)
 # In decibels. Less is not worth a model of one's own, however sure it is.
 LEAST_ADVANTAGE = 0.05
@@ -52,22 +52,20 @@ class Judgement(NamedTuple):
 
 def blend(
     network: nn.Module,
-    bundled: Mapping[str, Tensor],
+    start: Mapping[str, Tensor],
     gains: Callable[[], Array],
     bundled_gains: Array,
     optimism: float,
     shares: Sequence[float] = SHARES,
 ) -> Judgement:
-    """Take a trained network back towards the bundled weights, as far as costs nothing measurable.
+    """Take a trained network back towards its `start`, as far as costs nothing measurable.
 
     It goes all the way back unless its advantage is clear.
     """
     trained = {name: value.clone() for name, value in network.state_dict().items()}
 
     def load(share: float) -> None:
-        network.load_state_dict(
-            {name: bundled[name].lerp(trained[name], share) for name in trained}
-        )
+        network.load_state_dict({name: start[name].lerp(trained[name], share) for name in trained})
 
     scores = {}
     for share in shares:

@@ -13,8 +13,8 @@ from ...cln_plugin.options.training_settings import TrainingSettings
 from ..data.pieces import TrainingData
 from ..loss.loops import PAPERS_ADVICE
 from ..loss.objective import Objective
-from ..networks import BUNDLED_NETWORK, build_network
-from ..networks.export import bundled_network
+from ..networks import STARTING_NETWORK, build_network
+from ..networks.export import bundled_network, starting_network
 from ..sensor.description import sensor_facts
 from ..sensor.fit import fit_sensor
 from .base_session import BaseSession
@@ -45,6 +45,7 @@ class Session(BaseSession):
         self.bundled_name = bundled_name(spectrum)
         self.bundled_path = bundled_model(spectrum, data.scale)
         self._bundled = bundled_network(spectrum, data.scale).to(device)
+        self._starting_weights = starting_network(spectrum, data.scale).to(device).state_dict()
 
         torch.manual_seed(settings.seed)
         self.network = build_network(settings.network, data.scale)
@@ -83,10 +84,10 @@ class Session(BaseSession):
     def _load_start(self) -> str:
         if self.settings.start_from == "scratch":
             return "scratch"
-        if self.network.name != BUNDLED_NETWORK:
+        if self.network.name != STARTING_NETWORK:
             self._feedback.info("No bundled model has this network, so it starts from scratch.")
             return "scratch"
-        self.network.load_state_dict(self._bundled.state_dict())
+        self.network.load_state_dict(self._starting_weights)
         self._feedback.info(f"Starting from the bundled model {self.bundled_path.stem}.")
         return self.bundled_path.stem
 

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+import torch
+from cln_superres.benchmarks.on_arrays import bundled
+from cln_superres.cln_plugin.core.block import Block
+from cln_superres.cln_plugin.core.choices import SCALES
+from cln_superres.cln_plugin.numerics.resampling import cubic, degrade
+from cln_superres.models import distilling, finishing
+from cln_superres.models.lessons import Lesson, examples_of
+from cln_superres.models.recipe import REFLECTIVE
+from cln_superres.training.data.pieces import TrainingData
+from cln_superres.training.data.sampling import TrainingPiece
+from cln_superres.training.networks.distilled import Distilled
+from cln_superres.training.networks.export import bundled_network, starting_network
+from ground import ground, rms
+
+INNER = np.s_[40:-40, 40:-40]
+
+
+@torch.no_grad()
+def apply(network, image):
+    return network(torch.from_numpy(image)[None, None])[0, 0].numpy()
+
+
+@pytest.mark.parametrize("scale", SCALES)
+def test_untrained_it_is_cubic(scale):
+    image = ground(50)
+    found = apply(Distilled(scale), image)
+    np.testing.assert_allclose(found[INNER], cubic(image, scale)[INNER], atol=2e-4)
+
+
+def test_the_margin_covers_all_that_a_pixel_depends_on():
+    network = bundled_network("general", 3).double()
+    centre, torch_random = network.margin + 4, torch.Generator().manual_seed(0)
+    images = torch.rand(8, 1, 2 * centre + 1, 2 * centre + 1, generator=torch_random).double()
+    own = slice(3 * centre, 3 * centre + 3)
+    network(images.requires_grad_())[..., own, own].sum().backward()
+    assert (images.grad.nonzero()[:, 2:] - centre).abs().max() == network.margin
+
+
+@pytest.mark.parametrize("name", ["general", "nir"])
+def test_each_is_nearer_its_teacher_than_to_cubic(name):
+    scale = distilling.SCALE
+    coarse = degrade(ground(240), scale)
+    student, teacher = bundled(name, scale)(coarse), apply(starting_network(name, scale), coarse)
+    assert 0 < rms((student - teacher)[INNER]) < 0.5 * rms((student - cubic(coarse, scale))[INNER])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_units_change_nothing_though_rounded_values_tie(seed):
+    random = np.random.default_rng(seed)
+    counts = np.rint(ground(60, seed=seed, spread=random.uniform(1, 8)) - 300)
+    gain, offset = 10 ** random.uniform(-6, 6), random.uniform(-300, 300)
+    upscale = bundled("general", 3)
+    other = upscale((gain * (counts + offset)).astype(np.float32))
+    np.testing.assert_allclose(other / gain - offset, upscale(counts), atol=2e-3)
+
+
+def test_a_few_steps_move_a_student_towards_its_teacher():
+    torch.manual_seed(0)
+    land = TrainingData(2, fine=[TrainingPiece((Block.of((ground(200) - 300) / 5),), 1)])
+    data = dict.fromkeys(("reflective", "thermal", "ecostress"), land)
+    teacher, student = starting_network("general", 2), Distilled(2)
+    examples = examples_of([Lesson("reflective", 20, sensor=REFLECTIVE)], data, teacher, 2)
+    coarse = degrade(ground(140, seed=1), 2)
+
+    def distance():
+        return rms((apply(student, coarse) - apply(teacher, coarse))[INNER])
+
+    before, stage = distance(), distilling.Stage(steps=60, rate=0.01, small_features_from=0.8)
+    distilling.train(student, examples, finishing.SmallFeatures(data, 2), stage)
+    assert distance() < 0.7 * before
