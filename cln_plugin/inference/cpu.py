@@ -21,6 +21,7 @@ from .tiles import TiledImage
 
 # Each CPU thread holds a tile's activations, and compression needs cores as well.
 MAX_THREADS = 16
+NARROW_MARGIN = 16
 SMALL_MODEL_BYTES = 2**20
 MODELS_KEPT = 6
 
@@ -50,7 +51,9 @@ class CpuModel:
 
     def run(self, image: TiledImage, tile_size: int) -> None:
         """Fills `image.fine`."""
-        tiles = image.tiles(tile_size)
+        # A light network waits for memory, so tiles that stay in the cache repay their margins.
+        is_light = len(image.pixels) == 1 and self.card.margin <= NARROW_MARGIN
+        tiles = image.tiles(tile_size // 2 if is_light else tile_size)
         list(self._threads.map(lambda tile: image.place(self.run_tile(image, tile), tile), tiles))
 
     def run_tile(self, image: TiledImage, tile: Window) -> Image:
