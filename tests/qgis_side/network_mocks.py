@@ -19,7 +19,8 @@ def serving(handler, tls=None):
         server.daemon_threads, server.seen = True, []
         server.address = f"127.0.0.1:{server.server_address[1]}"
         if tls:
-            server.socket = tls.wrap_socket(server.socket, server_side=True)
+            # A client that leaves half-way through the handshake must not hold up the server.
+            server.socket = tls.wrap_socket(server.socket, True, do_handshake_on_connect=False)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield server
