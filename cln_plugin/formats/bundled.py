@@ -6,9 +6,11 @@ from ..core.about import ROOT
 
 # Near and short-wave infrared measured no better with a model each.
 FILES = {"nir": "nir-swir", "swir": "nir-swir", "thermal": "thermal"}
+FOLDER = ROOT / "models"
+TEACHERS = FOLDER / "compact"
 DISTILLED = ("general_x3", "nir-swir_x3")
-SENTINEL2_MODEL = ROOT / "models" / "sentinel2.onnx"
-GUIDED_MODEL = ROOT / "models" / "guided.onnx"
+SENTINEL2_MODEL = FOLDER / "sentinel2.onnx"
+GUIDED_MODEL = FOLDER / "guided.onnx"
 
 
 def bundled_name(spectrum: str) -> str:
@@ -18,14 +20,14 @@ def bundled_name(spectrum: str) -> str:
 
 def bundled_model(name: str, scale: int) -> Path:
     """The model of that name or spectrum; `general` for any other."""
-    return ROOT / "models" / f"{FILES.get(name, 'general')}_x{scale}.onnx"
+    return FOLDER / f"{FILES.get(name, 'general')}_x{scale}.onnx"
 
 
 def undistilled(model: Path) -> Path:
     """The compact network that a bundled model was distilled from, or else that model itself."""
-    return model.parent / "compact" / model.name if model.stem in DISTILLED else model
+    return model.parent / TEACHERS.name / model.name if model.stem in DISTILLED else model
 
 
 def dates_model(scale: int) -> Path:
     """The network that finishes the fusion of several dates."""
-    return ROOT / "models" / f"dates_x{scale}.onnx"
+    return FOLDER / f"dates_x{scale}.onnx"

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.about import ROOT
 from ..core.errors import ModelError
+from ..formats import bundled
 
 MAX_MODEL_BYTES = 256 * 2**20
 CURE = "Choose a model that was made with this plugin."
@@ -30,7 +30,7 @@ def read_model(path: Path) -> ModelFile:
         raise ModelError(
             f"{path.name} is over {MAX_MODEL_BYTES >> 20} MiB, the limit for a model. {CURE}"
         )
-    model = ModelFile(path.name, content, path.parent == ROOT / "models")
+    model = ModelFile(path.name, content, path.parent in (bundled.FOLDER, bundled.TEACHERS))
     if not model.bundled:
         _vet(model)
     return model

@@ -77,7 +77,9 @@ class Guided(Method):
             return PlacedCopy.for_flags(request, placement)
         adapted = adapted_guided_model(request)
         request = request._replace(model_file=None) if adapted else request
-        model = choose_model(request, round(placement.ratio * request.band.oversampling))
+        # The guided network learned from the compact models, which see few pixels here.
+        scale = round(placement.ratio * request.band.oversampling)
+        model = choose_model(request, scale, distilled=False)
         return cls(request.band, placement, tuple(names), model, request.delivery, covered, adapted)
 
     @property

@@ -11,7 +11,7 @@ from ..core.choices import SCALES
 from ..core.errors import ModelError
 from ..core.feedback import Feedback
 from ..core.transfer import transferable
-from ..formats.bundled import bundled_model
+from ..formats.bundled import bundled_model, undistilled
 from ..formats.model_card import DATES_NETWORK, GUIDED_NETWORK, ModelCard
 from .base import Request
 
@@ -25,11 +25,12 @@ class Model(NamedTuple):
     card: ModelCard
 
 
-def choose_model(request: Request, scale: int) -> Model:
+def choose_model(request: Request, scale: int, distilled: bool = True) -> Model:
     """The user's file, or the bundled model whose scale is nearest. Logs the choice."""
     band = request.band
     name = band.spectrum if request.model == "auto" else request.model
-    path = request.model_file or bundled_model(name, min(max(scale, min(SCALES)), max(SCALES)))
+    bundled = bundled_model(name, min(max(scale, min(SCALES)), max(SCALES)))
+    path = request.model_file or (bundled if distilled else undistilled(bundled))
     card = request.read_card(path)
     if card.network == GUIDED_NETWORK:
         raise ModelError(
