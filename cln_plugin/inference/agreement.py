@@ -25,13 +25,13 @@ def check(cpu: CpuModel, image: TiledImage, windows: Sequence[Window]) -> None:
     for window in windows:
         expected = image.without_margin(cpu.run_tile(image, window), window)
         found = image.fine[(..., *window.scaled(image.card.scale).slices)]
-        difference = np.abs(found - expected).max()
+        difference = _typical_and_worst(found - expected)
         rounding = max(map(_rounding, (expected, image.with_margin(window))))
         if not (
-            difference <= rounding
-            or difference <= rounding + SLACK * _sensitivity(cpu, image, window, expected)
+            all(difference <= rounding)
+            or all(difference <= rounding + SLACK * _sensitivity(cpu, image, window, expected))
         ):
-            raise DeviceError(f"its values differ from the CPU's by {difference:.3g}")
+            raise DeviceError(f"its values differ from the CPU's by {difference.max():.3g}")
 
 
 def spot(tiles: Sequence[Window], seed: int) -> Window:
@@ -47,10 +47,15 @@ def _rounding(values: Image) -> float:
     return float(OF_SIZE * np.abs(values).max() + OF_RANGE * np.ptp(values, axis=(1, 2)).max())
 
 
-def _sensitivity(cpu: CpuModel, image: TiledImage, window: Window, expected: Image) -> float:
+def _sensitivity(cpu: CpuModel, image: TiledImage, window: Window, expected: Image) -> Image:
     """How far the CPU's own result moves when the last digits of its input change."""
     coarse, own = image.with_margin(window), window._replace(x=0, y=0)
     factors = 1 + LAST_DIGITS * np.random.default_rng(0).uniform(-1, 1, coarse.shape)
     wanted = np.ones((own.height, own.width), bool)
     shaken = TiledImage(image.card, (coarse * factors).astype(np.float32), wanted, image.scene)
-    return float(np.abs(shaken.without_margin(cpu.run_tile(shaken, own), own) - expected).max())
+    return _typical_and_worst(shaken.without_margin(cpu.run_tile(shaken, own), own) - expected)
+
+
+def _typical_and_worst(changes: Image) -> Image:
+    """Both count, or a few sensitive pixels would excuse an error in all the rest."""
+    return np.percentile(np.abs(changes), (50, 100))
