@@ -157,7 +157,7 @@ class SeriesOpener:
             source, name = layer.source, self._name(layer)
             if self._is_input(layer, band):
                 self._feedback.info(f"Band {band.number}: {name} is the input, and counts once.")
-                if flags and len(source.bands) > 1 and self._wants_mask_of_stack(flags):
+                if flags and self._serves_the_input(flags):
                     own_mask = self._mask(flags, source)
                     self._feedback.info(f"Band {band.number} takes its own mask from OTHER_MASKS.")
                 continue
@@ -174,8 +174,8 @@ class SeriesOpener:
                 source.close()
         return BandDates(others, own_mask)
 
-    def _wants_mask_of_stack(self, flags: Flags) -> bool:
-        """MASK cannot name one band of a stack of masks."""
+    def _serves_the_input(self, flags: Flags) -> bool:
+        """Unless MASK is another raster. It cannot name one band of a stack of masks."""
         mask = self._input_mask
         return mask is None or mask.key == flags.sources[0].raster.key
 

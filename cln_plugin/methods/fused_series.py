@@ -19,6 +19,7 @@ from ..formats.model_card import ModelCard
 from ..fusion import limits
 from ..fusion.findings import DateFindings, Levels, SeriesFindings
 from ..fusion.one_scale_down import gain_one_scale_down
+from ..fusion.registration import FEWEST_PIXELS
 from ..fusion.series import Series, Views
 from ..numerics.holes import gap_filled
 from ..numerics.placement import Placement
@@ -106,8 +107,12 @@ class FusedSeries(Method):
     def fit(self, samples: Sequence[Chunk], networks: Networks, feedback: Feedback) -> SeriesState:
         views = [self._views(chunk, chunk.blocks[SAMPLES].window) for chunk in samples]
         series = self._series(networks, None)
-        unmatched = [DateFindings("the input has no clear pixel to match it to")] * len(self.dates)
-        findings = series.fit(views) if views else SeriesFindings(unmatched, [], Levels())
+        # Only the input's clear ground can bring a date to its units.
+        if sum(each.band.valid.sum() for each in views) >= FEWEST_PIXELS:
+            findings = series.fit(views)
+        else:
+            unmatched = DateFindings("the input has too few clear pixels to match it to")
+            findings = SeriesFindings([unmatched] * len(self.dates), [], Levels())
         log_findings(self.band, self.dates, findings, feedback)
         if not (self.checks_one_scale_down and findings.used):
             return SeriesState(findings)

@@ -115,6 +115,12 @@ def test_masked_pixels_play_no_part(series, clouds, masked):
     assert same(series.run(paths[1:], paths[0], mask=masks[0], other_masks=masks[1:]), masked)
 
 
+def test_an_input_among_the_dates_takes_its_mask_from_theirs(series, masked):
+    masks = [series.input.with_name(f"mask{n}.tif") for n in range(4)]
+    for mask in (None, masks[0]):
+        assert same(series.run(series.paths, mask=mask, other_masks=masks), masked)
+
+
 @pytest.mark.parametrize(
     ("clear", "cloud", "mask_type"), [(0, 1, "auto"), (21824, 22280, "auto"), (1, 0, "zero")]
 )
@@ -163,6 +169,16 @@ def test_an_input_with_nothing_to_match_the_dates_to(series, give):
         alone, log = run(source, model="general").values, Log()
         assert same(series.run(source=source, model="general", dates_give=give, log=log), alone)
         assert "from its own" in " ".join(log.warnings)
+
+
+@pytest.mark.parametrize("give", ["detail", "composite"])
+def test_dates_in_other_units_stay_out_of_an_input_that_is_nearly_all_cloud(series, give):
+    image = np.full((48, 48), np.nan, "f4")
+    image[20:26, 20:26] = series.images[0][20:26, 20:26]
+    source = series.write("glimpse.tif", image)
+    celsius = series.write("celsius.tif", np.array(series.images[1:]) - 273.15)
+    result = series.run([celsius], source, dates_give=give, log=(log := Log()))
+    assert same(result, run(source).values) and "too few clear pixels" in log.warnings[0]
 
 
 def test_a_model_file_sets_the_scale(series):
