@@ -46,11 +46,11 @@ def at_sensor_spacing(reader: Reader) -> Reader:
 
 
 def degraded_dates(task: Task, state: Any, factor: int, psf: Sequence[float]) -> list[OtherDate]:
-    """For Wald's protocol, the dates that a task used, as a coarser sensor would measure them."""
+    """For Wald's protocol, the dates that made the result, as a coarser sensor would measure them."""
     if not isinstance(task.method, WithDates):
         return []
     series, degraded = task.method.series, []
-    for index in state.findings.used:
+    for index in task.method.lenders(state):
         reader: Reader = InPhysicalUnits(task.readers[date_role(index)])
         grid = reader.grid if reader.grid.is_placed else with_shared_corners(reader.grid)
         found = state.findings.dates[index]

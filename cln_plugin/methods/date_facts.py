@@ -26,12 +26,13 @@ class Date(NamedTuple):
 
 
 def date_facts(band: BandInfo, dates: Sequence[Date], findings: SeriesFindings) -> dict[str, str]:
-    return {
-        date.name: f"dropped, because {_reason(date, found, dates)}"
-        if found.dropped
-        else _match(band, date, found)
-        for date, found in zip(dates, findings.dates)
-    }
+    facts = {}
+    for date, found in zip(dates, findings.dates):
+        if not found.dropped:
+            facts[date.name] = _match(band, date, found)
+        elif date.name not in facts:  # one that was given twice is used once
+            facts[date.name] = f"dropped, because {_reason(date, found, dates)}"
+    return facts
 
 
 def series_facts(band: BandInfo, findings: SeriesFindings) -> dict[str, str]:

@@ -75,8 +75,12 @@ class WithDates(Method):
         ]
         return self.joined(states, feedback)
 
+    def lenders(self, state: DatesState) -> Sequence[int]:
+        """The dates that the result is made from."""
+        return state.findings.used if state.dates_sharpen or self.series.composite else ()
+
     def unread(self, state: DatesState) -> Collection[str]:
-        needed = state.findings.used if state.dates_sharpen or self.series.composite else ()
+        needed = self.lenders(state)
         return {date_role(index) for index in range(len(self.series.dates)) if index not in needed}
 
     def provenance(self) -> dict[str, str]:

@@ -11,6 +11,7 @@ from cln_superres.cln_plugin.core.errors import InputError
 from cln_superres.cln_plugin.formats.model_card import ModelCard
 from cln_superres.cln_plugin.fusion.findings import Check, Levels, SeriesFindings
 from cln_superres.cln_plugin.methods.fused_series import SeriesState
+from cln_superres.cln_plugin.methods.several_dates import WithDates
 from cln_superres.cln_plugin.numerics.resampling import block_means, cubic, degrade
 from ground import Log, ground, rms
 from osgeo import gdal
@@ -314,7 +315,9 @@ def gains(found):
 def test_evaluate_scores_the_fused_result_and_reports_the_check(larger):
     reference = larger.write("reference.tif", larger.truth, with_pixel(PIXEL / 3))
     report = reference.with_name("report.html")
-    found = evaluate(EvaluateOptions(larger.input, report, reference, other_dates=larger.others))
+    twice = [*larger.others, larger.others[0]]
+    found = evaluate(EvaluateOptions(larger.input, report, reference, other_dates=twice))
+    assert "dropped, because" not in report.read_text()
     fused, one_band = gains(found)
     assert fused > one_band + 0.5 and "date that was left out" in found.verdict
     assert "Leave-one-date-out check" in report.read_text() and "day4.tif" in report.read_text()
@@ -339,3 +342,10 @@ def test_walds_protocol_degrades_the_dates_and_does_not_flatter_them(larger):
     reference = larger.write("truth.tif", larger.truth, with_pixel(PIXEL / 3))
     real = gains(evaluate(EvaluateOptions(larger.input, None, reference, other_dates=alike)))
     assert fused - one_band < real[0] - real[1] + 0.3
+
+
+def test_walds_protocol_scores_no_dates_that_the_result_leaves_out(larger, monkeypatch):
+    verdicts = iter([False, True])  # at the input's scale, and then one scale down
+    monkeypatch.setattr(WithDates, "_dates_help", lambda *_: next(verdicts))
+    fused, one_band = gains(evaluate(EvaluateOptions(larger.input, other_dates=larger.others)))
+    assert fused == pytest.approx(one_band, abs=0.01)

@@ -73,9 +73,9 @@ class Comparison:
         else:
             if case.guides:
                 feedback.info("The guides are fitted again, one scale down, for the score.")
-            if case.dates:
-                feedback.info("The other dates are degraded too, and fitted again, for the score.")
             self._source, order = self._one_scale_down(order, result)
+            if order.dates:
+                feedback.info("The other dates are degraded too, and fitted again, for the score.")
         for contender in contenders:
             estimate = self._result(order, contender, Feedback())
             self._estimates[contender.name] = InPhysicalUnits(
