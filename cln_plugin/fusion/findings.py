@@ -36,7 +36,6 @@ class DateFindings:
     gain: float = 1.0  # the input is near gain × date + offset
     offset: float = 0.0
     agreement: float = 0.0  # how well its detail correlates with the input's, outliers apart
-    noise: float = 0.0  # its usual disagreement with the other dates, in the input's stored units
     weight: float = 1.0  # sharp, quiet dates count for more
 
     @property

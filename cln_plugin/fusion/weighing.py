@@ -48,8 +48,8 @@ def weighed(
     # Their sum is then the number of equal dates that would average out as much noise.
     weights *= weights.sum() / (weights**2).sum()
     dates = list(findings.dates)
-    for index, weight, own_noise in zip(findings.used, weights[1:].tolist(), noises[1:].tolist()):
-        dates[index] = replace(dates[index], weight=weight, noise=own_noise * contrast)
+    for index, weight in zip(findings.used, weights[1:].tolist()):
+        dates[index] = replace(dates[index], weight=weight)
     levels = findings.levels._replace(noise=noise * contrast, drift=drift * contrast)
     return replace(findings, dates=dates, levels=levels, weight=float(weights[0]))
 
