@@ -64,6 +64,6 @@ def test_a_sharp_sensors_banks_are_about_half_as_scalloped_as_with_cubic(name, s
 
 
 def test_they_are_small_and_hold_no_local_path():
-    files = [path.read_bytes() for path in (ROOT / "models").glob("*.onnx")]
+    files = [path.read_bytes() for path in (ROOT / "models").rglob("*.onnx")]
     assert len(files) >= 9 and sum(map(len, files)) < 10**7
     assert not any(b"/tmp" in content or b"site-packages" in content for content in files)

@@ -4,15 +4,21 @@ import torch
 from cln_superres.benchmarks.on_arrays import bundled
 from cln_superres.cln_plugin.core.block import Block
 from cln_superres.cln_plugin.core.choices import SCALES
+from cln_superres.cln_plugin.core.feedback import Feedback
 from cln_superres.cln_plugin.numerics.resampling import cubic, degrade
+from cln_superres.cln_plugin.options.training_settings import TrainingSettings
 from cln_superres.models import distilling, finishing
 from cln_superres.models.lessons import Lesson, examples_of
-from cln_superres.models.recipe import REFLECTIVE
+from cln_superres.models.recipe import CPU, REFLECTIVE
 from cln_superres.training.data.pieces import TrainingData
 from cln_superres.training.data.sampling import TrainingPiece
+from cln_superres.training.guided.examples import _single_band
 from cln_superres.training.networks.distilled import Distilled
 from cln_superres.training.networks.export import bundled_network, starting_network
+from cln_superres.training.trainer.report import _examples
+from cln_superres.training.trainer.session import Session
 from ground import ground, rms
+from scenes import data_for
 
 INNER = np.s_[40:-40, 40:-40]
 
@@ -44,6 +50,27 @@ def test_each_is_nearer_its_teacher_than_to_cubic(name):
     coarse = degrade(ground(240), scale)
     student, teacher = bundled(name, scale)(coarse), apply(starting_network(name, scale), coarse)
     assert 0 < rms((student - teacher)[INNER]) < 0.5 * rms((student - cubic(coarse, scale))[INNER])
+
+
+def test_guided_training_meets_the_teacher_as_guided_results_do():
+    coarse = degrade(ground(150), 3)
+    teachers = apply(starting_network("any", 3), coarse)
+    np.testing.assert_allclose(_single_band(coarse, "any", 3)[INNER], teachers[INNER], atol=1e-3)
+
+
+def test_training_starts_from_the_teacher_and_has_the_student_to_beat():
+    data = data_for("paired")
+    session = Session(data, "paired", "any", TrainingSettings(), CPU, Feedback())
+    students = session.validator.gains(bundled_network("any", 3))
+    assert session.validator.gains() == pytest.approx(
+        session.validator.gains(starting_network("any", 3)), abs=1e-3
+    )
+    assert session.bundled_gain == students.mean() != session.validator.gain()
+    # Where training did not help, the student is exported, and the report shows that.
+    shown = [example.gain for example in _examples(session, share=0)]
+    validator = session.validator
+    estimates = validator.estimates(bundled_network("any", 3))
+    assert max(shown) == max(pair.gains(each)[0] for pair, each in zip(validator.pairs, estimates))
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -73,7 +73,7 @@ def test_a_blurry_sensor_is_learned_and_keeps_its_hot_spots_and_mean(situation, 
 
     unseen, upscale = ground(180, seed=5, level=0), session.validator.estimate
     seen = blurry(unseen)
-    assert rms(upscale(seen) - unseen) < 0.95 * rms(upscale(seen, session._bundled) - unseen)
+    assert rms(upscale(seen) - unseen) < 0.95 * rms(upscale(seen, session.bundled) - unseen)
     assert min(kept_peaks(upscale, seen, 3)) > 0.95
     assert abs(upscale(seen).mean() - seen.mean()) < 0.005 * seen.std()
 

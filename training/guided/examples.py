@@ -23,7 +23,7 @@ from ...cln_plugin.guidance.sharpening import NETWORK_MARGIN, SingleDetail
 from ...cln_plugin.numerics.holes import fill_holes
 from ...cln_plugin.numerics.resampling import TYPICAL_BLUR, cubic
 from ..networks import Network
-from ..networks.export import bundled_network
+from ..networks.export import starting_network
 from ..networks.guided import GuidedNetwork
 from ..trainer.devices import has_bfloat16
 
@@ -142,11 +142,12 @@ def _patch(source: Example, random: Generator) -> list[Tensor]:
     ]
 
 
-_bundled = cache(bundled_network)
+# Guided results are made from the compact models, and never from the distilled ones.
+_compact = cache(starting_network)
 
 
 @torch.no_grad()
 def _single_band(band: Image, spectrum: str, scale: int) -> Image:
     padded = torch.from_numpy(np.pad(band, 12, mode="edge"))[None, None]
     rim = 12 * scale
-    return np.asarray(_bundled(spectrum, scale)(padded)[0, 0, rim:-rim, rim:-rim].numpy())
+    return np.asarray(_compact(spectrum, scale)(padded)[0, 0, rim:-rim, rim:-rim].numpy())

@@ -58,10 +58,10 @@ class GuidedSession(BaseSession):
         super().__init__(data, situation, settings, feedback)
         self.bundled_name = self.start = GUIDED_NETWORK
         self.bundled_path = GUIDED_MODEL
-        self._bundled, self.network = (build_network(GUIDED_NETWORK, 1) for _ in range(2))
-        for network in (self._bundled, self.network):
+        self.bundled, self.network = (build_network(GUIDED_NETWORK, 1) for _ in range(2))
+        for network in (self.bundled, self.network):
             load_weights(network, GUIDED_MODEL)
-        self._starting_weights = self._bundled.state_dict()
+        self._starting_weights = self.bundled.state_dict()
         feedback.info("Starting from the bundled guided network, on the CPU.")
         self._examples = [piece.training for piece in data.examples]
         self.validator = GuidedValidator(data.examples, self.network, situation == "paired")

@@ -32,7 +32,7 @@ class BaseSession(ABC):
     batch: int
     bundled_name: str
     bundled_path: Path
-    _bundled: Network
+    bundled: Network
     _starting_weights: Mapping[str, Tensor]  # that come with the plugin, for the default network
     loop = "none"
     _shares: Sequence[float] = SHARES
@@ -47,7 +47,7 @@ class BaseSession(ABC):
 
     def _begin(self, pixels: int, degrader: nn.Module | None = None) -> None:
         """`pixels` are those that there are to learn from."""
-        self._bundled_gains = self.validator.gains(self._bundled)
+        self._bundled_gains = self.validator.gains(self.bundled)
         self._enough_steps = math.inf
         if self.start != "scratch":
             usual = self.network.hyperparameters

@@ -48,7 +48,7 @@ def training_report(
         and figures.curves(
             history.losses, history.gains, history.best_step or 0, session.bundled_gain
         ),
-        examples=_examples(session) if shows_scores else [],
+        examples=_examples(session, judgement.share) if shows_scores else [],
         sensor_facts=session.sensor_fit and sensor_facts(session.sensor_fit),
         run_facts=_run_facts(session) if judgement.advantage else {},
         used=data.used,
@@ -56,9 +56,9 @@ def training_report(
     )
 
 
-def _examples(session: BaseSession) -> list[Example]:
+def _examples(session: BaseSession, share: float) -> list[Example]:
     pairs = session.validator.pairs
-    estimates = list(session.validator.estimates())
+    estimates = list(session.validator.estimates(None if share else session.bundled))
     gains = [pair.gains(estimate)[0] for pair, estimate in zip(pairs, estimates)]
     order = np.argsort(gains).tolist()
     chosen = {order[0]: "The worst", order[-1]: "The best", order[len(order) // 2]: "A typical"}

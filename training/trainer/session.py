@@ -44,7 +44,7 @@ class Session(BaseSession):
 
         self.bundled_name = bundled_name(spectrum)
         self.bundled_path = bundled_model(spectrum, data.scale)
-        self._bundled = bundled_network(spectrum, data.scale).to(device)
+        self.bundled = bundled_network(spectrum, data.scale).to(device)
         self._starting_weights = starting_network(spectrum, data.scale).to(device).state_dict()
 
         torch.manual_seed(settings.seed)
