@@ -20,6 +20,10 @@ def call(*command, **options):
     return done.stdout
 
 
+def models_in(package):
+    return {path.relative_to(package) for path in (package / "models").rglob("*.onnx")}
+
+
 @pytest.fixture(scope="module")
 def unzipped(tmp_path_factory):
     folder = tmp_path_factory.mktemp("zip")
@@ -65,6 +69,7 @@ def test_the_zip_meets_the_repositorys_rules(unzipped):
         "email",
     } <= set(metadata["general"])
     assert (plugin / metadata["general"]["icon"]).exists()
+    assert models_in(plugin) == models_in(ROOT)
     files = [path.relative_to(plugin) for path in plugin.rglob("*") if path.is_file()]
     assert not [
         path
@@ -112,6 +117,8 @@ def test_a_clone_under_any_name(clone, scene, qgis_process_for):
 def test_pip(tmp_path, clone, scene, way):
     pip, source = [sys.executable, "-m", "pip"], f"git+{clone.as_uri()}"
     if way == "wheel":
+        (clone / ".dev").mkdir()
+        (clone / ".dev" / "models").symlink_to(clone / "models")  # as `make plugin` links it
         call(*pip, "wheel", "--no-deps", "-w", tmp_path, clone)
         (source,) = tmp_path.glob("*.whl")
     call(*pip, "install", "--no-deps", "--target", tmp_path / "site", source)
@@ -119,6 +126,7 @@ def test_pip(tmp_path, clone, scene, way):
         "bin",
         "cln_superres",
     }
+    assert models_in(tmp_path / "site" / "cln_superres") == models_in(ROOT)
     (tmp_path / "site" / "qgis.py").write_text("raise ImportError('there is no QGIS here')")
     options = {"env": {**os.environ, "PYTHONPATH": str(tmp_path / "site")}, "cwd": tmp_path}
     call(
