@@ -30,7 +30,7 @@ from .resampling_speed import gdaladdo, gdalwarp, our_options
 from .scores import print_table
 from .speed_inputs import BAND, make_guided_input, make_input
 
-RASTERS = ("chip", "band", "stack", "thermal", "half_nodata", "strips", "jpeg2000")
+RASTERS = ("chip", "band", "infrared_band", "stack", "thermal", "half_nodata", "strips", "jpeg2000")
 ROUNDS = 3  # of which the median counts, since one run can be a tenth off
 TIMES = ("gdalwarp", "gdaladdo", "qgis_process", "Python")
 GUIDED_RATIOS = (4, 2, 1, 10)  # 1 is Landsat's thermal band
@@ -96,7 +96,7 @@ def time_limits(result: Path) -> dict[str, float]:
 def raster_row(case: str, folder: Path) -> list[str]:
     source, output = make_input(case, folder), folder / "output.tif"
     rounds = []
-    for _ in range(ROUNDS if case in ("chip", "band", "stack") else 1):
+    for _ in range(ROUNDS if case in ("chip", "band", "infrared_band", "stack") else 1):
         rounds.append(time_once(source, output) | (time_limits(output) if case == "band" else {}))
         output.unlink()
     took = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}

@@ -62,6 +62,8 @@ def make_input(case: str, folder: Path) -> Path:
             driver="JP2OpenJPEG",
         )
     values = counts(BAND)
+    if case == "infrared_band":  # by its name, which chooses the distilled model
+        return write(folder / "LC09_L2SP_B5.TIF", [values])
     if case == "half_nodata":
         values[np.tri(*BAND, dtype=bool)] = 0
     write(

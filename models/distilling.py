@@ -1,4 +1,4 @@
-"""Distil the compact models that whole optical bands use into ones that cost half as much to run.
+"""Distil the model for whole infrared bands into one that costs half as much to run.
 
 python launch.py models.distilling ARRAYS [--names base general ...]
 """
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import torch
 
 from ..benchmarks.arrays import Arrays
-from ..cln_plugin.formats.bundled import undistilled
+from ..cln_plugin.formats.bundled import DISTILLED, undistilled
 from ..training.data.pieces import TrainingData
 from ..training.loss.errors import drift
 from ..training.networks.distilled import Distilled
@@ -86,20 +86,22 @@ def train(
 
 
 def distil(name: str, data: dict[str, TrainingData], arrays: Path) -> None:
-    """`general` goes on from the base, which is not shipped, and `nir-swir` from `general`."""
+    """Each stage goes on from the one before. Only the last is shipped."""
     torch.manual_seed(SCALE)
-    base, subject = arrays / "distilled_base.onnx", "general" if name == BASE else name
-    path, general = (recipe.draft_path(FOLDER, each, SCALE) for each in (subject, "general"))
+    subject, number = "general" if name == BASE else name, list(STAGES).index(name)
+    bundled = recipe.draft_path(FOLDER, subject, SCALE)
     student, stage = Distilled(SCALE), STAGES[name]
-    if name != BASE:
-        load_weights(student, base if name == "general" else general)
-    examples = examples_of(LESSONS[name], data, network_in(undistilled(path)), SCALE)
+    if number:
+        load_weights(student, arrays / f"distilled_{number - 1}.onnx")
+    examples = examples_of(LESSONS[name], data, network_in(undistilled(bundled)), SCALE)
     train(student, examples, finishing.SmallFeatures(data, SCALE), stage)
     scores = recipe.Mixture(student, finishing.ingredients_for(subject, SCALE), data).gains()
     print(f"{name}: {scores}", flush=True)
     start = "a distilled base of the compact models"
     model = recipe.exported(student, subject, stage.steps, start, scores)
-    (base if name == BASE else path).write_bytes(model)
+    (bundled if bundled.stem in DISTILLED else arrays / f"distilled_{number}.onnx").write_bytes(
+        model
+    )
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from ..core.about import ROOT
 FILES = {"nir": "nir-swir", "swir": "nir-swir", "thermal": "thermal"}
 FOLDER = ROOT / "models"
 TEACHERS = FOLDER / "compact"
-DISTILLED = ("general_x3", "nir-swir_x3")
+DISTILLED = ("nir-swir_x3",)
 SENTINEL2_MODEL = FOLDER / "sentinel2.onnx"
 GUIDED_MODEL = FOLDER / "guided.onnx"
 

@@ -15,7 +15,7 @@ from cln_superres.cln_plugin.inference.upscaler import Upscaler
 from cln_superres.training.trainer import devices as training
 from ground import Log, ground
 
-MODEL = bundled_model("general", 3)
+MODEL = bundled_model("nir", 3)  # the one that magnifies rounding most
 BOTH_MARGINS = 2 * cpu_model(MODEL).card.margin
 PIXELS, WANTED = ground(100 + BOTH_MARGINS, 150 + BOTH_MARGINS), np.ones((100, 150), bool)
 EXPECTED = Upscaler(MODEL, "cpu", 256, 1, Log()).upscale(PIXELS, WANTED)

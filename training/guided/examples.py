@@ -142,7 +142,7 @@ def _patch(source: Example, random: Generator) -> list[Tensor]:
     ]
 
 
-# Guided results are made from the compact models, and never from the distilled ones.
+# Guided results are made from the compact models, and never from a distilled one.
 _compact = cache(starting_network)
 
 
