@@ -32,8 +32,9 @@ if TYPE_CHECKING:
 # Outputs for `WithUncertainty`. The input as the result shows it, which for a composite has fewer
 # holes; and on the samples' grid, how many dates lent detail and how far they disagreed.
 SHOWN, SUPPORT = "shown", "support"
-# The ratio of two errors in the check, past which they differ by more than rounding.
-HARM = 1.001
+# The share by which the dates' error in the check must pass one date's to show harm: with two
+# dates, and with this many or more. Long real series that failed it narrowly gained about 1 dB.
+HARM, LONG_SERIES = (0.001, 0.03), 16
 
 
 @transferable
@@ -107,7 +108,8 @@ class WithDates(Method):
     def _dates_help(self, findings: SeriesFindings, feedback: Feedback) -> bool:
         """Where the check shows them to do harm, only a composite is made of them."""
         check = findings.check
-        if check and check.fused > HARM * check.single and not self.series.composite:
+        harm = np.interp(len(findings.used), (2, LONG_SERIES), HARM)
+        if check and check.fused > (1 + harm) * check.single and not self.series.composite:
             feedback.warn(
                 f"Band {self.alone.band.number} takes no detail from the other dates, because its own date "
                 "alone predicts a date that was left out better than they do. More "
