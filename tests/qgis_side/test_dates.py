@@ -94,6 +94,13 @@ def test_dates_that_the_check_shows_to_do_harm_lend_nothing():
         assert state.dates_sharpen == sharpen != bool(log.warnings)
 
 
+def test_a_long_series_is_set_aside_only_if_it_fails_the_check_clearly():
+    method, _ = several_dates(12, lambda path: ModelCard("any", "1", 3, 4, "compact"))
+    for dates, fused, sharpen in ((2, 1.02, False), (20, 1.02, True), (100, 1.04, False)):
+        findings = SeriesFindings([], list(range(dates)), Levels(), check=Check(fused, 1, 1.2, 3))
+        assert method.joined([None, SeriesState(findings)], Log()).dates_sharpen == sharpen
+
+
 def test_order_and_repeats_change_nothing(series, usual):
     copy = series.write("copy.tif", series.images[2])
     others = [copy, *series.others[::-1], series.input, series.others[0]]
