@@ -112,7 +112,9 @@ def test_both_tools_use_the_proxy_the_certificate_and_the_mirror(
 
 def test_a_certificate_that_nothing_trusts(fail, packages, tmp_path):
     with mirror(packages, own_certificate(tmp_path)[0]) as server:
-        assert "certificate is not trusted" in fail(f"https://{server.address}")
+        # By name, because a new pip cannot check a bare address against the system's certificates.
+        index = f"https://localhost:{server.server_address[1]}"
+        assert "certificate is not trusted" in fail(index)
 
 
 def test_a_python_with_no_pip_behind_an_inherited_socks_proxy(fail, packages, monkeypatch):
