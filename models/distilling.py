@@ -12,7 +12,7 @@ from typing import NamedTuple
 import torch
 
 from ..benchmarks.arrays import Arrays
-from ..cln_plugin.formats.bundled import DISTILLED, undistilled
+from ..cln_plugin.formats.bundled import DISTILLED, FOLDER, undistilled
 from ..training.data.pieces import TrainingData
 from ..training.loss.errors import drift
 from ..training.networks.distilled import Distilled
@@ -20,7 +20,6 @@ from ..training.networks.export import load_weights, network_in
 from ..training.trainer.devices import has_bfloat16, in_precision
 from ..training.trainer.optimisers import Muon, rate_factor
 from . import finishing, recipe
-from .finishing import FOLDER
 from .lessons import LESSONS, Examples, examples_of
 from .recipe import BASE, CPU
 

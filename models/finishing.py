@@ -16,7 +16,7 @@ from torch import Tensor
 
 from ..benchmarks.arrays import Arrays, piece
 from ..cln_plugin.core.choices import SCALES
-from ..cln_plugin.formats.bundled import undistilled
+from ..cln_plugin.formats.bundled import FOLDER, undistilled
 from ..cln_plugin.numerics.resampling import TYPICAL_BLUR
 from ..training.data.pieces import TrainingData, load_pieces
 from ..training.data.sampling import Pool
@@ -29,7 +29,6 @@ from . import recipe
 from .recipe import CPU, Ingredient
 
 NAMES = [name for name in recipe.RECIPES if name != recipe.BASE]
-FOLDER = Path(__file__).parent
 STEPS = 1200
 SLOWDOWN = 8  # of the learning rate
 SHAPE_WEIGHT, HOT_SPOT_WEIGHT, BANK_WEIGHT, DRAFT_WEIGHT = 1.3, 0.06, 0.6, 0.25

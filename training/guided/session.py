@@ -14,8 +14,8 @@ from ...cln_plugin.core.feedback import Feedback
 from ...cln_plugin.formats.bundled import GUIDED_MODEL
 from ...cln_plugin.formats.model_card import GUIDED_NETWORK
 from ...cln_plugin.options.training_settings import TrainingSettings
-from ..networks import Network, build_network
-from ..networks.export import load_weights
+from ..networks import Network
+from ..networks.export import network_in
 from ..trainer.base_session import BaseSession
 from ..trainer.validation import BaseValidator
 from .examples import batch_loss, error_images
@@ -58,9 +58,7 @@ class GuidedSession(BaseSession):
         super().__init__(data, situation, settings, feedback)
         self.bundled_name = self.start = GUIDED_NETWORK
         self.bundled_path = GUIDED_MODEL
-        self.bundled, self.network = (build_network(GUIDED_NETWORK, 1) for _ in range(2))
-        for network in (self.bundled, self.network):
-            load_weights(network, GUIDED_MODEL)
+        self.bundled, self.network = network_in(GUIDED_MODEL), network_in(GUIDED_MODEL)
         self._starting_weights = self.bundled.state_dict()
         feedback.info("Starting from the bundled guided network, on the CPU.")
         self._examples = [piece.training for piece in data.examples]

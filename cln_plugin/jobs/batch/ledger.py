@@ -10,6 +10,7 @@ from pathlib import Path
 from ...core import about
 from ...core.errors import InputError, ModelError, OutputError
 from ...core.raster_ref import Raster
+from ...formats import bundled
 from ...options.batch import BatchOptions
 from ...raster.source import Source
 from .companions import OPTIONS as COMPANIONS
@@ -149,7 +150,7 @@ def failed(entry: Entry, cause: object) -> FileOutcome:
 def _recipe(options: BatchOptions, of_product: bool) -> str:
     values = {**options.passed_on(of_product), "extent_crs": options.extent_crs}
     values["layer"] = "" if of_product else options.layer
-    models = sorted((about.ROOT / "models").rglob("*.onnx"))
+    models = sorted(bundled.FOLDER.rglob("*.onnx"))
     models += filter(None, [values.pop("model_file", None)])
     for name in (*NOT_IN_THE_RECIPE, *COMPANIONS):
         values.pop(name, None)
