@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, settings
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 runpy.run_path(str(Path(__file__).parent.parent / "launch.py"))["load_package"]()
 
-# These need lavapipe, so `make test-gpu` asks for them by name. They never skip.
-collect_ignore_glob = ["*/test_webgpu.py"]
+# These need lavapipe or a real GPU, so they are asked for by name. They never skip.
+collect_ignore_glob = ["*/test_webgpu.py", "*/test_gpu_training.py"]
 
 settings.register_profile(
     "seeded",

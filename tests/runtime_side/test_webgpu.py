@@ -1,4 +1,4 @@
-"""The real WebGPU provider, on lavapipe. `make test-gpu` runs these."""
+"""The real WebGPU provider. `make test-gpu` runs these on lavapipe, which only the last needs."""
 
 import json
 from pathlib import Path
@@ -17,7 +17,7 @@ from cln_superres.training.networks import build_network
 from cln_superres.training.networks.export import export
 from ground import Log, ground
 
-ON_LAVAPIPE = "Running on the GPU (WebGPU, llvmpipe"
+ON_WEBGPU = f"Running on the GPU (WebGPU, {adapters.best_vulkan_adapter().name})"
 
 
 def inputs_for(path, height, width):
@@ -38,7 +38,7 @@ def assert_agrees(path, *inputs, tile_size=16, batch=2):
     log = Log()
     found = Upscaler(path, "gpu", tile_size, batch, log).upscale(*inputs)
     expected = Upscaler(path, "cpu", 256, 1, Log()).upscale(*inputs)
-    assert ON_LAVAPIPE in log.text
+    assert ON_WEBGPU in log.text
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4 * inputs[0].std() + 1e-4)
 
 
@@ -84,14 +84,14 @@ def test_saturated_guides_do_not_pass_for_a_faulty_gpu():
     pixels[6:] = np.minimum(pixels[6], -0.6)
     log = Log()
     Upscaler(SENTINEL2_MODEL, "gpu", 16, 1, log).upscale(pixels, wanted, scene)
-    assert ON_LAVAPIPE in log.text
+    assert ON_WEBGPU in log.text
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_each_method_agrees_in_the_benchmark(name, capsys, monkeypatch):
     monkeypatch.setattr(networks, "MAX_BATCH", 2)
     assert check_method(name, "gpu", 36, seconds=0)
-    assert ON_LAVAPIPE in capsys.readouterr().out
+    assert ON_WEBGPU in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(("worthwhile", "device"), [(0, "GPU"), (np.inf, "CPU")])
@@ -103,7 +103,7 @@ def test_auto_tries_it_beside_the_cpu_and_gives_the_same(monkeypatch, worthwhile
     first = upscaler.upscale(*inputs)
     automatic._TRIALS.submit(int).result()
     np.testing.assert_allclose(upscaler.upscale(*inputs), first, rtol=0, atol=1e-3)
-    assert upscaler.device.startswith(device) and "llvmpipe" in log.text
+    assert upscaler.device.startswith(device) and "(WebGPU, " in log.text
 
 
 @pytest.mark.parametrize("filtered", [True, False])
