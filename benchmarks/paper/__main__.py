@@ -1,6 +1,6 @@
 """Train the paper's networks on PROBA-V, print its Tables 5, 6 and 7, and draw the learning curves.
 
-It goes on from wherever it was stopped. Started twice, the two processes share out the runs.
+It goes on from wherever it was stopped. Started several times, the processes share out the runs.
 """
 
 from __future__ import annotations
@@ -13,12 +13,11 @@ from pathlib import Path
 import filelock
 import torch
 
-from ...cln_plugin.core.choices import DEVICES
-from ...cln_plugin.core.feedback import PrintedFeedback
-from ...training.trainer.devices import choose_device
+from .network_run import NetworkRun
 from .probav import Scenes
 from .runs import Study
-from .tables import TABLES, learning_curves
+from .tables import TABLES, learning_curves, setups_of
+from .zssr import zssr_runs
 
 # The costliest run then takes 15 minutes on two cores, in bfloat16.
 STEPS = 5000
@@ -31,18 +30,18 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--tables", nargs="+", choices=list(TABLES), default=list(TABLES))
     parser.add_argument("--steps", type=int, default=STEPS, help="of each run")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--device", default="cpu", choices=DEVICES)
+    parser.add_argument("--device", default="cpu", choices=["cpu", "gpu"])
     given = parser.parse_args(arguments)
     if given.steps < 1:
         parser.error("--steps must be 1 or more")
-    device = choose_device(given.device, PrintedFeedback())
-    study = Study(Scenes.read(given.arrays), given.folder, given.steps, given.seed, device)
+    study = Study(Scenes.read(given.arrays), given.folder, given.steps, given.seed, given.device)
     given.folder.mkdir(parents=True, exist_ok=True)
-    for name in given.tables:
-        for run in TABLES[name].runs(study):
-            with suppress(filelock.Timeout):
-                run.result(wait=False)
     tables = [TABLES[name] for name in sorted(set(given.tables))]
+    runs = [NetworkRun(study, setup) for setup in setups_of(tables)]
+    for run in [*runs, *(zssr_runs(study) if "6" in given.tables else [])]:
+        with suppress(filelock.Timeout):
+            run.scores(wait=False)
+    torch.set_num_threads(1)  # or the time that threads spend waiting would count
     for table in tables:
         table.show(study)
     learning_curves(study, tables)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from functools import partial
 from typing import NamedTuple
 
 import safetensors.torch
@@ -15,16 +14,17 @@ from ...training.loss.objective import Objective
 from ...training.networks import build_network
 from ...training.trainer.checkpoint import Checkpoint
 from ...training.trainer.fit import start_run
-from .probav import SCALE, Scores, enlarged, scaling_of, scores_of, training_data
-from .runs import Result, Run, Study, result_of, timed, weights_in
+from .probav import SCALE, Scores, enlarged, matched, mean_of, scaling_of, scores_of, training_data
+from .runs import Run, Study, placed, upscaler
 
 # Where a network's own paper trains it with another error than the mean square.
 ERRORS = {"edsr": mean_absolute_error}
+MATCHED = "matched"  # real pairs, as the plugin prepares them
 
 
 class Setup(NamedTuple):
     network: str
-    situation: str
+    data: str  # one of the paper's situations, or MATCHED
     loop: str
 
 
@@ -34,29 +34,30 @@ class NetworkRun(Run):
         torch.manual_seed(study.seed)
         self._network = build_network(setup.network, SCALE)
         self._random_state = torch.get_rng_state()
-        self._network.to(study.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._scaling = scaling_of(study.scenes.train)
-        self._upscale = study.upscaler(self._network, self._scaling)
+        self._upscale = upscaler(self._network, self._scaling)
         self.path = study.path_for("-".join(setup), *self._network.hyperparameters)
         self._weights = self.path.with_suffix(".safetensors")
         self._curve = self.path.with_suffix(".curve.json")
 
     def curve(self) -> dict[int, Scores]:
-        """The validation scenes' scores, by step."""
+        """The validation scenes' mean scores, by step."""
         points = json.loads(self._curve.read_text()) if self._curve.exists() else {}
         return {int(step): Scores(*scores) for step, scores in points.items()}
 
-    def _train_and_test(self) -> Result:
+    def _train_and_test(self) -> list[Scores]:
+        placed(self._network, self._study.device)
         if not self._weights.exists():
             self._train()
         self._network.load_state_dict(safetensors.torch.load_file(self._weights))
-        test = self._study.scenes.test
-        estimates = [timed(partial(self._upscale, pair.coarse)) for pair in test]
-        return result_of(estimates, test, weights_in(self._network))
+        return scores_of(self._upscale, self._study.scenes.test)
 
     def _train(self) -> None:
         study, (name, situation, loop) = self._study, self._setup
-        data = training_data(study.scenes.train, self._scaling)
+        pairs = study.scenes.train
+        if situation == MATCHED:
+            situation, pairs = "paired", matched(pairs)
+        data = training_data(pairs, self._scaling)
         torch.set_rng_state(self._random_state)  # D starts alike, whatever ran in between
         objective = Objective(self._network, data, situation, loop, None, study.device)
         if name in ERRORS:
@@ -66,11 +67,11 @@ class NetworkRun(Run):
         if checkpoint.path.exists():
             checkpoint.restore(state)
         print(f"{self.path.name}: from step {state.history.step} of {study.steps}.", flush=True)
-        cubic = scores_of(enlarged, study.scenes.validation)
+        cubic = mean_of(scores_of(enlarged, study.scenes.validation))
 
         def validate() -> float:
             """By cPSNR, since plain PSNR would choose the weights for their brightness."""
-            scores = scores_of(self._upscale, study.scenes.validation)
+            scores = mean_of(scores_of(self._upscale, study.scenes.validation))
             curve = {**self.curve(), state.history.step: scores}
             write_whole(self._curve, json.dumps(curve).encode())
             return scores.cpsnr - cubic.cpsnr

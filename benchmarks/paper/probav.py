@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,10 @@ import numpy as np
 
 from ...cln_plugin.core.arrays import Image
 from ...cln_plugin.core.block import Block
+from ...cln_plugin.core.errors import PairError
 from ...cln_plugin.numerics.resampling import cubic
 from ...cln_plugin.quality.metrics import psnr
+from ...cln_plugin.quality.registration import match
 from ...cln_plugin.quality.ssim import ssim
 from ...training.data.pieces import TrainingData
 from ...training.data.sampling import TrainingPiece
@@ -26,7 +29,7 @@ VALIDATION = slice(3, None, 8)  # six of the 50 training scenes, as many as the 
 
 
 class Scores(NamedTuple):
-    """Means over scenes. The first three are as the paper and ESA define them."""
+    """Of a scene, or means over scenes. The first three are as the paper and ESA define them."""
 
     psnr: float
     ssim: float
@@ -53,6 +56,15 @@ class Scenes(NamedTuple):
     def checksum(self) -> int:
         pairs = self.train + self.validation + self.test
         return zlib.crc32(b"".join(p.coarse.tobytes() + p.fine.tobytes() for p in pairs))
+
+
+def matched(pairs: Sequence[Pair]) -> list[Pair]:
+    """Co-registered and matched in brightness, as the plugin trains on them."""
+    kept = []
+    for pair in pairs:
+        with suppress(PairError):
+            kept.append(pair._replace(fine=match(pair.coarse, pair.fine).fine))
+    return kept
 
 
 def scaling_of(pairs: Sequence[Pair]) -> Scaling:
@@ -87,19 +99,20 @@ def back_projected(coarse: Image, fine: Image) -> Image:
     return fine
 
 
-def scores_of(upscale: Upscale, pairs: Sequence[Pair]) -> Scores:
-    return mean_scores([upscale(pair.coarse) for pair in pairs], pairs)
+def scores_of(upscale: Upscale, pairs: Sequence[Pair]) -> list[Scores]:
+    return [scene_scores(upscale(pair.coarse), pair) for pair in pairs]
 
 
-def mean_scores(estimates: Iterable[Image], pairs: Sequence[Pair]) -> Scores:
-    def of_scene(estimate: Image, pair: Pair) -> Scores:
-        brightening = float(estimate.mean(dtype=np.float64) - pair.coarse.mean(dtype=np.float64))
-        return Scores(
-            psnr(estimate, pair.fine, PROBAV_PEAK),
-            ssim(estimate, pair.fine, PROBAV_PEAK),
-            cpsnr(estimate, pair),
-            brightening,
-            psnr(estimate - brightening, pair.fine, PROBAV_PEAK),
-        )
+def scene_scores(estimate: Image, pair: Pair) -> Scores:
+    brightening = float(estimate.mean(dtype=np.float64) - pair.coarse.mean(dtype=np.float64))
+    return Scores(
+        psnr(estimate, pair.fine, PROBAV_PEAK),
+        ssim(estimate, pair.fine, PROBAV_PEAK),
+        cpsnr(estimate, pair),
+        brightening,
+        psnr(estimate - brightening, pair.fine, PROBAV_PEAK),
+    )
 
-    return Scores(*np.mean(list(map(of_scene, estimates, pairs)), axis=0).tolist())
+
+def mean_of(scenes: Sequence[Scores]) -> Scores:
+    return Scores(*np.mean(scenes, axis=0).tolist())

@@ -7,26 +7,34 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...cln_plugin.quality.intervals import mean_with_interval
 from ...training.loss.loops import PAPERS_ADVICE
 from ..scores import print_table
-from . import rivals
+from . import contenders
 from .curves import draw_curves
-from .network_run import NetworkRun, Setup
-from .probav import Scores, enlarged, mean_scores, scores_of
-from .runs import Result, Run, Study
-from .zssr import ZssrRun
+from .network_run import MATCHED, NetworkRun, Setup
+from .probav import Scores, enlarged, mean_of, scene_scores, scores_of
+from .runs import Study
 
-SITUATIONS = {"paired": "Real pairs", "unpaired": "Unpaired", "low_res_only": "Coarse only"}
+DATA = {
+    "paired": "Real pairs",
+    "unpaired": "Unpaired",
+    "low_res_only": "Coarse only",
+    MATCHED: "Matched pairs",
+}
 S_ALONE = Setup("paper_ca", "paired", "none")
 S_IN_LOOP = Setup("paper_ca", "paired", "forward")
 CBAM = Setup("paper_cbam", "paired", "forward")
 EDSR = Setup("edsr", "paired", "none")
+# They tell what is due to a network's size from what is due to its data.
+S_MATCHED, COMPACT_MATCHED = (Setup(name, MATCHED, "none") for name in ("paper_ca", "compact"))
+TABLE_6 = [EDSR, S_ALONE, S_IN_LOOP, S_MATCHED, COMPACT_MATCHED]
 TABLE_5 = [
     Setup("paper_ca", situation, loop)
     for situation, advised in PAPERS_ADVICE.items()
     for loop in ("none", advised)
 ]
-NAMES = {"paper_ca": "S", "paper_cbam": "S with CBAM", "edsr": "EDSR"}
+NAMES = {"paper_ca": "S", "paper_cbam": "S with CBAM", "edsr": "EDSR", "compact": "Our network"}
 
 # PSNR and SSIM, as Zhang et al. 2023 give them.
 PUBLISHED: dict[Setup | str, str] = {
@@ -44,26 +52,24 @@ PUBLISHED: dict[Setup | str, str] = {
 SCORES = ["PSNR", "SSIM", "cPSNR"]
 BRIGHTNESS = ["Brightening", "PSNR without it"]
 PAPERS = "The paper's PSNR, SSIM"
+CHANGES = ["PSNR", "cPSNR"]
 
 
 class Table(NamedTuple):
     setups: Sequence[Setup]
     show: Callable[[Study], None]
-    needs_zssr: bool = False
-
-    def runs(self, study: Study) -> list[Run]:
-        runs: list[Run] = [NetworkRun(study, setup) for setup in self.setups]
-        return [*runs, ZssrRun(study)] if self.needs_zssr else runs
 
 
 def table5(study: Study) -> None:
-    cubic = scores_of(enlarged, study.scenes.test)
+    cubic = mean_of(scores_of(enlarged, study.scenes.test))
     rows = [["Cubic", "", *_cells(cubic), *_brightness(cubic), ""]]
-    rows += [
-        [SITUATIONS[setup.situation], setup.loop, *_beside_the_paper(study, setup)]
-        for setup in TABLE_5
-    ]
+    rows += [[DATA[setup.data], setup.loop, *_beside_the_paper(study, setup)] for setup in TABLE_5]
     print_table("Table 5: data and loops", ["Data", "Loop", *SCORES, *BRIGHTNESS, PAPERS], rows)
+    rows = [
+        [DATA[alone.data], *_changes(study, alone, in_loop)]
+        for alone, in_loop in zip(TABLE_5[::2], TABLE_5[1::2])
+    ]
+    print_table("What the loop adds", ["Data", *CHANGES], rows)
     brightness_alone(study)
 
 
@@ -82,37 +88,35 @@ def brightness_alone(study: Study) -> None:
     }
     rows = []
     for name, added in offsets.items():
-        estimates = [enlarged(pair.coarse) + offset for pair, offset in zip(test, added)]
-        rows.append([name, *_cells(mean_scores(estimates, test))])
+        scenes = [scene_scores(enlarged(p.coarse) + offset, p) for p, offset in zip(test, added)]
+        rows.append([name, *_cells(mean_of(scenes))])
     print_table("Brightness alone", ["Added to cubic", *SCORES], rows)
 
 
 def table6(study: Study) -> None:
-    test = study.scenes.test
-    results: dict[Setup | str, tuple[str, Result]] = {
-        "Cubic": ("nothing", rivals.of_one_image(enlarged, test)),
-        "Back-projection": ("nothing", rivals.of_one_image(rivals.back_projection, test)),
-        "ZSSR": ("the image itself", ZssrRun(study).result()),
-        **{
-            setup: ("real pairs", NetworkRun(study, setup).result())
-            for setup in (EDSR, S_ALONE, S_IN_LOOP)
-        },
-        "Our default": ("bundled", rivals.default_model(test)),
-        "Ours, with the other dates": ("bundled", rivals.several_dates(study.scenes)),
+    methods: dict[Setup | str, contenders.Contender] = {
+        "Cubic": contenders.untrained(enlarged, study),
+        "Back-projection": contenders.untrained(contenders.back_projection, study),
+        "ZSSR": contenders.zero_shot(study),
+        **{setup: contenders.trained(setup, study) for setup in TABLE_6},
+        "Our default": contenders.default_model(study),
+        "Ours, with the other dates": contenders.several_dates(study),
     }
     rows = [
         [
-            method if isinstance(method, str) else _name(method),
-            trained_on,
-            f"{result.weights:,}",
-            f"{float(f'{result.seconds:.2g}'):,g}",
-            *_cells(result.scores),
-            PUBLISHED.get(method, ""),
+            name if isinstance(name, str) else _name(name),
+            "" if isinstance(name, str) else DATA[name.data].lower(),
+            f"{method.weights:,}",
+            f"{float(f'{method.seconds:.2g}'):,g}",
+            *_cells(mean_of(method.scores)),
+            PUBLISHED.get(name, ""),
         ]
-        for method, (trained_on, result) in results.items()
+        for name, method in methods.items()
     ]
-    header = ["Method", "Trained on", "Weights", "Core-seconds for a band", *SCORES, PAPERS]
+    header = ["Method", "Trained here on", "Weights", "Core-seconds for a band", *SCORES, PAPERS]
     print_table("Table 6: other methods", header, rows)
+    rows = [[DATA[MATCHED], *_changes(study, COMPACT_MATCHED, S_MATCHED)]]
+    print_table("What S adds to our network", ["Data", *CHANGES], rows)
 
 
 def table7(study: Study) -> None:
@@ -121,23 +125,27 @@ def table7(study: Study) -> None:
         for name, setup in (("Channel attention", S_IN_LOOP), ("CBAM", CBAM))
     ]
     print_table("Table 7: attention", ["Attention", *SCORES, *BRIGHTNESS, PAPERS], rows)
+    rows = [[DATA[CBAM.data], *_changes(study, S_IN_LOOP, CBAM)]]
+    print_table("What CBAM adds", ["Data", *CHANGES], rows)
 
 
-# The cheapest first, so that a study that is cut short has whole tables.
 TABLES = {
-    "7": Table([S_IN_LOOP, CBAM], table7),
-    "6": Table([S_ALONE, S_IN_LOOP, EDSR], table6, needs_zssr=True),
     "5": Table(TABLE_5, table5),
+    "6": Table(TABLE_6, table6),
+    "7": Table([S_IN_LOOP, CBAM], table7),
 }
+
+
+def setups_of(tables: Sequence[Table]) -> list[Setup]:
+    return list(dict.fromkeys(setup for table in tables for setup in table.setups))
 
 
 def learning_curves(study: Study, tables: Sequence[Table]) -> None:
     panels: dict[str, dict[str, Mapping[int, Scores]]] = {}
-    for setup in dict.fromkeys(setup for table in tables for setup in table.setups):
-        curves = panels.setdefault(SITUATIONS[setup.situation], {})
-        curves[_name(setup)] = NetworkRun(study, setup).curve()
+    for setup in setups_of(tables):
+        panels.setdefault(DATA[setup.data], {})[_name(setup)] = NetworkRun(study, setup).curve()
     file = study.folder / "learning_curves.png"
-    draw_curves(panels, scores_of(enlarged, study.scenes.validation), file)
+    draw_curves(panels, mean_of(scores_of(enlarged, study.scenes.validation)), file)
     print(f"\nThe learning curves are in {file}.")
 
 
@@ -146,8 +154,18 @@ def _name(setup: Setup) -> str:
 
 
 def _beside_the_paper(study: Study, setup: Setup) -> list[str]:
-    scores = NetworkRun(study, setup).result().scores
+    scores = mean_of(NetworkRun(study, setup).scores())
     return [*_cells(scores), *_brightness(scores), PUBLISHED[setup]]
+
+
+def _changes(study: Study, *setups: Setup) -> list[str]:
+    """From the first run to the second, with 95% intervals over the test scenes."""
+    before, after = (
+        np.array([(scene.psnr, scene.cpsnr) for scene in NetworkRun(study, setup).scores()])
+        for setup in setups
+    )
+    gains = map(mean_with_interval, (after - before).T)
+    return [f"{gain.value:+.2f} ± {gain.high - gain.value:.2f}" for gain in gains]
 
 
 def _cells(scores: Scores) -> list[str]:

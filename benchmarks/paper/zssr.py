@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import io
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,6 @@ from torch.nn import functional
 
 from ...cln_plugin.core.arrays import Image, cropped
 from ...cln_plugin.core.block import Block
-from ...cln_plugin.core.staging import write_whole
 from ...cln_plugin.quality.metrics import decibels, mean_square
 from ...training.data.pieces import TrainingData
 from ...training.data.sampling import TrainingPiece
@@ -23,8 +22,8 @@ from ...training.networks.base import Hyperparameters, Network, convolution
 from ...training.trainer.fit import start_run
 from ..arrays import Pair, resize
 from ..scores import Upscale
-from .probav import SCALE, back_projected, enlarged
-from .runs import Result, Run, Study, result_of, timed, weights_in
+from .probav import SCALE, Scores, back_projected, enlarged, scores_of
+from .runs import Run, Study, placed, upscaler
 
 CHANNELS, LAYERS = 64, 8
 # The image is a training target at each of these sizes.
@@ -53,25 +52,19 @@ class Zssr(Network):
 
 
 class ZssrRun(Run):
-    """One network for each test scene. It resumes at the first scene that is unfinished."""
+    """On one test scene, and always on the CPU: one small crop a step leaves a GPU idle."""
 
-    def __init__(self, study: Study) -> None:
-        self._study = study
-        self.path = study.path_for("zssr", *Zssr.hyperparameters, *SIZES)
+    def __init__(self, study: Study, pair: Pair) -> None:
+        self._study, self._pair = replace(study, processor="cpu"), pair
+        self.path = self._study.path_for(f"zssr-{pair.name}", *Zssr.hyperparameters, *SIZES)
 
-    def _train_and_test(self) -> Result:
-        test = self._study.scenes.test
-        return result_of([self._timed_estimate(pair) for pair in test], test, weights_in(Zssr()))
+    def _train_and_test(self) -> list[Scores]:
+        print(f"{self.path.name}:", flush=True)
+        return scores_of(partial(zssr, trained_on(self._study, self._pair.coarse)), [self._pair])
 
-    def _timed_estimate(self, pair: Pair) -> tuple[Image, float]:
-        file = self.path.with_suffix(f".{pair.name}.npz")
-        if not file.exists():
-            print(f"{self.path.name}: {pair.name}.", flush=True)
-            fine, seconds = timed(partial(zssr, trained_on(self._study, pair.coarse), pair.coarse))
-            np.savez(content := io.BytesIO(), fine=fine, seconds=seconds)
-            write_whole(file, content.getvalue())
-        with np.load(file) as stored:
-            return stored["fine"], float(stored["seconds"])
+
+def zssr_runs(study: Study) -> list[ZssrRun]:
+    return [ZssrRun(study, pair) for pair in study.scenes.test]
 
 
 def zssr(upscale: Upscale, coarse: Image) -> Image:
@@ -89,13 +82,12 @@ def trained_on(study: Study, image: Image) -> Upscale:
     standard = (image - scaling.mean) / scaling.std
     targets = [TrainingPiece((Block.of(resize(standard, size)),), 1) for size in SIZES]
     torch.manual_seed(study.seed)
-    network = Zssr()
-    network.to(study.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = placed(Zssr(), study.device)
     # "Unpaired" makes each input by bicubic reduction of its target, in any of eight orientations.
     data = TrainingData(SCALE, fine=targets)
     objective = Objective(network, data, "unpaired", "none", None, study.device)
     objective.degradation = objective.degradation._replace(error=mean_absolute_error)
-    upscale = study.upscaler(network, scaling)
+    upscale = upscaler(network, scaling)
     whole = cropped(image, SCALE)
     reduced = resize(whole, 1 / SCALE)
 

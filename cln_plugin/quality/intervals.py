@@ -32,7 +32,11 @@ def gain_over_patches(errors: Array, baseline: Array) -> Gain:
 def mean_gain(gains: Sequence[Gain]) -> Gain:
     """Over scenes. The interval is Student's, and says what to expect of others like them."""
     values = np.array([gain.value for gain in gains])
-    return gains[0] if len(gains) == 1 else _with_interval(float(values.mean()), values)
+    return gains[0] if len(gains) == 1 else mean_with_interval(values)
+
+
+def mean_with_interval(gains: Array) -> Gain:
+    return _with_interval(float(gains.mean()), gains)
 
 
 def _with_interval(value: float, samples: Array) -> Gain:

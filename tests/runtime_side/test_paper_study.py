@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import torch
 from cln_superres.benchmarks.arrays import Pair, resize
-from cln_superres.benchmarks.paper import probav, tables
+from cln_superres.benchmarks.paper import probav, runs, tables
 from cln_superres.benchmarks.paper.__main__ import main
-from cln_superres.benchmarks.paper.network_run import NetworkRun
+from cln_superres.benchmarks.paper.network_run import MATCHED, NetworkRun
 from cln_superres.benchmarks.paper.runs import Study
 from cln_superres.benchmarks.paper.zssr import trained_on, zssr
 from cln_superres.training.networks import build_network, edsr, paper
@@ -30,7 +30,7 @@ def study(tmp_path, monkeypatch):
         monkeypatch.setattr(module, depth, 1)
     other_date = resize(np.roll(pair(3).fine, 1, axis=0), 1 / 3)
     scenes = probav.Scenes([pair(0), pair(1)], [pair(2, 16)], [pair(3)], [other_date[None]])
-    return Study(scenes, tmp_path, steps=3, seed=0, device=torch.device("cpu"))
+    return Study(scenes, tmp_path, steps=3, seed=0, processor="cpu")
 
 
 def test_edsr_has_the_baselines_size():
@@ -49,17 +49,38 @@ def test_pairs_keep_their_difference_in_brightness():
 
 def test_the_scores_tell_brightness_from_detail():
     pairs = [pair(0)]
-    cubic = probav.scores_of(probav.enlarged, pairs)
-    brighter = probav.scores_of(lambda coarse: probav.enlarged(coarse) + BRIGHTER, pairs)
+    (cubic,) = probav.scores_of(probav.enlarged, pairs)
+    (brighter,) = probav.scores_of(lambda coarse: probav.enlarged(coarse) + BRIGHTER, pairs)
     assert brighter.psnr > cubic.psnr + 1
     assert brighter.brightening == pytest.approx(BRIGHTER, abs=1)
     assert brighter.cpsnr == pytest.approx(cubic.cpsnr, abs=1e-3)
     assert brighter.psnr_at_input_mean == pytest.approx(cubic.psnr, abs=0.01)
 
 
+def test_matching_takes_the_brightness_away_and_leaves_out_other_ground():
+    (kept,) = probav.matched([pair(0), pair(1)._replace(fine=pair(2).fine)])
+    assert np.nanmean(kept.fine - pair(0).fine) == pytest.approx(-BRIGHTER, abs=5)
+
+
+def test_only_unmatched_pairs_teach_a_network_to_brighten(study):
+    unmatched, matched = (
+        NetworkRun(replace(study, steps=60), tables.EDSR._replace(data=data)).scores()[0]
+        for data in ("paired", MATCHED)
+    )
+    assert unmatched.brightening > 0.8 * BRIGHTER > 4 * abs(matched.brightening)
+
+
+def test_a_gpus_finished_runs_are_shown_without_one(study, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(runs, "choose_device", lambda wanted, feedback: torch.device("cpu"))
+        trained = NetworkRun(replace(study, processor="gpu"), tables.EDSR).scores()
+    monkeypatch.delattr(runs, "choose_device")
+    assert NetworkRun(replace(study, processor="gpu"), tables.EDSR).scores() == trained
+
+
 def test_a_stopped_run_ends_as_an_unbroken_one(study, tmp_path, monkeypatch):
     unbroken = NetworkRun(study, tables.S_IN_LOOP)
-    expected = unbroken.result().scores
+    expected = unbroken.scores()
     (folder := tmp_path / "stopped").mkdir()
     take_step, steps = fit.take_step, []
 
@@ -71,16 +92,21 @@ def test_a_stopped_run_ends_as_an_unbroken_one(study, tmp_path, monkeypatch):
 
     monkeypatch.setattr(fit, "take_step", stop_once)
     with pytest.raises(KeyboardInterrupt):
-        NetworkRun(replace(study, folder=folder), tables.S_IN_LOOP).result()
+        NetworkRun(replace(study, folder=folder), tables.S_IN_LOOP).scores()
     resumed = NetworkRun(replace(study, folder=folder), tables.S_IN_LOOP)
-    assert (resumed.result().scores, resumed.curve()) == (expected, unbroken.curve())
-    resumed.result()
+    assert (resumed.scores(), resumed.curve()) == (expected, unbroken.curve())
+    resumed.scores()
     assert steps == [0, 1, 1, 2]
 
 
 def test_other_settings_or_pixels_make_another_run(study):
     other_scenes = study.scenes._replace(train=[pair(0), pair(4)])
-    studies = [study, replace(study, steps=4), replace(study, seed=1)]
+    studies = [
+        study,
+        replace(study, steps=4),
+        replace(study, seed=1),
+        replace(study, processor="gpu"),
+    ]
     studies.append(replace(study, scenes=other_scenes))
     assert len({NetworkRun(each, tables.EDSR).path for each in studies}) == len(studies)
 
@@ -88,7 +114,7 @@ def test_other_settings_or_pixels_make_another_run(study):
 def test_a_run_in_other_hands_is_left_alone(study):
     run = NetworkRun(study, tables.EDSR)
     with filelock.FileLock(run.path.with_suffix(".lock")), pytest.raises(filelock.Timeout):
-        run.result(wait=False)
+        run.scores(wait=False)
 
 
 def test_zssrs_eight_orientations_line_up_and_beat_cubic(study):
@@ -109,5 +135,5 @@ def test_one_command_makes_the_tables_and_the_curves(study, monkeypatch, capsys)
     printed = capsys.readouterr().out
     assert all(figures in printed for figures in tables.PUBLISHED.values())
     assert "nan" not in printed
-    assert printed.count("from step 0") == 8  # the tables share their runs
+    assert printed.count("from step 0") == 10  # the tables share their runs
     assert (study.folder / "learning_curves.png").stat().st_size
