@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy import sparse
 
 from ..core.arrays import Array, Image, Mask, inner
 from ..numerics.holes import grow
@@ -19,6 +21,9 @@ SIGMAS = np.arange(0.25, 0.91, 0.025)
 EDGE = 2
 # A pixel is not scored if every result misses it by this many times the usual: cloud, or change.
 OUTLIER = 5.0
+PSF_REACH = 6.5  # in sigmas
+# Of the nodes of a surface, which lie half a pixel apart.
+EVERY, CENTRES = slice(None), slice(1, None, 2)
 
 
 def fit_sensor(windows: Sequence[tuple[Image, Samples]]) -> tuple[tuple[float, float], float]:
@@ -27,7 +32,7 @@ def fit_sensor(windows: Sequence[tuple[Image, Samples]]) -> tuple[tuple[float, f
 
     def errors(psf: Sequence[float]) -> Iterator[tuple[Image, Mask]]:
         for (fine, own), valid in zip(windows, scored):
-            yield own.values - _measured(fine, own.values.shape, psf)[1::2, 1::2], valid
+            yield own.values - _measured(fine, own.values.shape, psf, CENTRES), valid
 
     def misfit(psf: Sequence[float]) -> float:
         """Not of the finest detail: a composite shares the input's noise, and a narrow PSF fits that."""
@@ -58,11 +63,20 @@ def prediction_errors(results: Sequence[Array], date: Samples, psf: Sequence[flo
     return np.append((sizes[:, scored] ** 2).sum(axis=1), scored.sum())
 
 
-def _measured(fine: Array, shape: Sequence[int], psf: Sequence[float]) -> Image:
-    """At the nodes of a surface."""
+def _measured(
+    fine: Array, shape: Sequence[int], psf: Sequence[float], nodes: slice = EVERY
+) -> Image:
+    """At those nodes of a surface."""
     for pixels, sigma in zip(shape, psf):
-        places = (np.arange(len(fine)) + 0.5) * pixels / len(fine)
-        weights = psf_weights(np.arange(2 * pixels + 1)[:, None] / 2 - places, sigma)
-        weights[weights < 1e-9] = 0  # subnormal numbers are slow
-        fine = ((weights / weights.sum(axis=1, keepdims=True)).astype(np.float32) @ fine).T
+        scale = len(fine) // pixels
+        places = np.arange(2 * pixels + 1)[nodes, None] * scale / 2  # in fine pixels
+        reach = math.ceil(PSF_REACH * sigma * scale)
+        taps = places.astype(int) + np.arange(-reach, reach + 1)
+        inside = taps.clip(0, len(fine) - 1)
+        weights = psf_weights(taps + 0.5 - places, sigma * scale) * (taps == inside)
+        weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+        rows = np.arange(0, taps.size + 1, taps.shape[1])
+        fine = (
+            sparse.csr_array((weights.ravel(), inside.ravel(), rows), (len(taps), len(fine))) @ fine
+        ).T
     return fine.astype(np.float32)
