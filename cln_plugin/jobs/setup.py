@@ -87,7 +87,9 @@ def _install(platform: str, options: SetupOptions, feedback: Feedback) -> Path:
 
     with folders.new_folder() as folder:
         feedback.info(f"Installing in {folder}.")
-        build_runtime(folder, build, options.proxy, options.certificates, feedback)
+        build_runtime(
+            folder, build, options.proxy, options.certificates, feedback, options.direct_hosts
+        )
         return take_into_use(folder)
 
 

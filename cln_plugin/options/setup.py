@@ -40,3 +40,4 @@ class SetupOptions(Options):
         },
     ).field()
     certificates: str | None = field(default=None, repr=False)  # more to trust, as PEM text
+    direct_hosts: tuple[str, ...] = ()  # that are reached without the proxy

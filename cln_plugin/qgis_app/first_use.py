@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import qgis.utils
 from qgis.core import QgsApplication, QgsNetworkAccessManager
-from qgis.PyQt.QtCore import QEventLoop, Qt, QThread, QTimer
+from qgis.PyQt.QtCore import QEventLoop, Qt, QThread, QTimer, QUrl
 from qgis.PyQt.QtNetwork import QNetworkProxy
 from qgis.PyQt.QtWidgets import QMessageBox
 
@@ -112,6 +112,12 @@ def _nvidia_gpu() -> NvidiaGpu | None:
 def trusted_certificates() -> str:
     """The authorities that QGIS trusts, the system's among them, as PEM text."""
     return bytes(QgsApplication.authManager().trustedCaCertsPemText()).decode("ascii")
+
+
+def direct_hosts() -> tuple[str, ...]:
+    """Of the URLs for which QGIS's network settings want no proxy."""
+    urls = QgsNetworkAccessManager.instance().noProxyList()
+    return tuple(filter(None, (QUrl.fromUserInput(url).host() for url in urls)))
 
 
 def proxy_url() -> str | None:

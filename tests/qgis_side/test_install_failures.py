@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import pytest
 from cln_superres import api
+from cln_superres.cln_plugin.core.about import ROOT
 from cln_superres.cln_plugin.core.errors import SetupError
 from cln_superres.cln_plugin.runtime.install import folders, network
 from cln_superres.cln_plugin.runtime.install.causes import InstallError
@@ -108,6 +109,26 @@ def test_both_tools_use_the_proxy_the_certificate_and_the_mirror(
     assert "conda-forge cannot be reached" in message and "404" in message
     assert any(path.startswith("/conda/conda-forge/") for path in server.seen)
     assert len(proxy.seen) >= len(server.seen)
+
+
+@pytest.mark.parametrize("excluded", [True, False])
+def test_both_tools_follow_qgiss_proxy_and_its_exclusions(
+    fail, packages, qgis_process_for, tmp_path, excluded
+):
+    (plugins := tmp_path / "plugins").mkdir()
+    (plugins / "cln").symlink_to(ROOT)
+    qgis = qgis_process_for(plugins, "cln")
+    with mirror(packages) as server, refusing() as proxy:
+        index, (host, port) = f"http://{server.address}", proxy.split(":")
+        with next(tmp_path.rglob("QGIS?.ini")).open("a") as settings:
+            settings.write(
+                f"\n[proxy]\nproxyEnabled=true\nproxyType=HttpProxy\nproxyHost={host}\n"
+                f"proxyPort={port}\nnoProxyUrls=https://other.invalid, {index * excluded}\n"
+            )
+        mirrors = {"PIP_INDEX_URL": index, "CONDA_CHANNEL_ALIAS": f"{index}/conda"}
+        message = qgis.refusal("cln:setup", mirrors, DEVICE="cpu")
+    assert ("proxy cannot be reached" in message) != excluded
+    assert any(path.startswith("/conda/conda-forge/") for path in server.seen) == excluded
 
 
 def test_a_certificate_that_nothing_trusts(fail, packages, tmp_path):

@@ -102,7 +102,10 @@ def installing(options: SetupOptions) -> Job:
     from ...jobs.setup import setup
 
     options = replace(
-        options, proxy=first_use.proxy_url(), certificates=first_use.trusted_certificates()
+        options,
+        proxy=first_use.proxy_url(),
+        certificates=first_use.trusted_certificates(),
+        direct_hosts=first_use.direct_hosts(),
     )
     return lambda feedback: {"PYTHON": str(setup(options, feedback))}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from ...core.errors import SetupError
@@ -16,7 +17,12 @@ from .tools import Tools
 
 
 def build_runtime(
-    folder: Path, build: Build, proxy: str | None, certificates: str | None, feedback: Feedback
+    folder: Path,
+    build: Build,
+    proxy: str | None,
+    certificates: str | None,
+    feedback: Feedback,
+    direct_hosts: Sequence[str] = (),
 ) -> None:
     needed, free = build.megabytes()[1], shutil.disk_usage(folder).free // 10**6
     if free < needed:
@@ -26,7 +32,7 @@ def build_runtime(
             "another disk."
         )
     with network.proxy_variables(proxy) as variables:
-        tools = Tools(folder, variables, certificates, feedback)
+        tools = Tools(folder, variables | network.bypassing(direct_hosts), certificates, feedback)
         install_python(tools, build.platform)
         feedback.status("Downloading and installing packages")
         install = (python_in(folder), "-m", "pip", *PIP_INSTALL)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -23,6 +23,12 @@ def proxy_variables(chosen: str | None) -> Iterator[dict[str, str]]:
         if proxy and proxy.startswith("socks"):
             proxy = stack.enter_context(http_bridge(proxy))
         yield _through(proxy) if proxy else {}
+
+
+def bypassing(hosts: Sequence[str]) -> dict[str, str]:
+    """Variables that keep these hosts from any proxy, as well as those that already were."""
+    inherited = urllib.request.getproxies_environment().get("no")
+    return _in_any_case(["no_proxy"], ",".join(filter(None, [inherited, *hosts]))) if hosts else {}
 
 
 def conda_variables(pip_settings: dict[str, str]) -> dict[str, str]:
@@ -61,9 +67,12 @@ def _proxy_that_pip_cannot_use() -> str | None:
 
 
 def _through(proxy: str) -> dict[str, str]:
+    return _in_any_case(PROXY_VARIABLES, proxy)
+
+
+def _in_any_case(names: Sequence[str], value: str) -> dict[str, str]:
     # Windows knows no case in these names, and elsewhere the tools differ in which they prefer.
-    names = [name.upper() for name in PROXY_VARIABLES] + list(PROXY_VARIABLES) * (os.name != "nt")
-    return dict.fromkeys(names, proxy)
+    return dict.fromkeys([name.upper() for name in names] + list(names) * (os.name != "nt"), value)
 
 
 def _conda_setting(name: str) -> str | None:
