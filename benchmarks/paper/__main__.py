@@ -40,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     runs = [NetworkRun(study, setup) for setup in setups_of(tables)]
     for run in [*runs, *(zssr_runs(study) if "6" in given.tables else [])]:
         with suppress(filelock.Timeout):
-            run.scores(wait=False)
+            run.result(wait=False)
     torch.set_num_threads(1)  # or the time that threads spend waiting would count
     for table in tables:
         table.show(study)

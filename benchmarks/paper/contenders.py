@@ -20,8 +20,8 @@ from ..dates_on_arrays import SAME_GRID, sample_views, series_of, whole_views
 from ..on_arrays import bundled
 from ..scores import Upscale
 from .network_run import NetworkRun, Setup
-from .probav import SCALE, Scores, back_projected, enlarged, scaling_of, scene_scores, scores_of
-from .runs import Study, placed, upscaler
+from .probav import SCALE, back_projected, enlarged, scaling_of, scene_scores, scores_of
+from .runs import Result, Study, placed, upscaler
 from .zssr import Zssr, zssr, zssr_runs
 
 DEFAULT_MODEL = "general"
@@ -30,13 +30,15 @@ SCENES_TIMED = 5
 
 
 class Contender(NamedTuple):
-    scores: list[Scores]
+    result: Result
     weights: int
     seconds: float  # of CPU time to apply it to a Landsat band, scaled up from a scene
 
 
 def untrained(upscale: Upscale, study: Study, weights: int = 0) -> Contender:
-    return Contender(scores_of(upscale, study.scenes.test), weights, _seconds(upscale, study))
+    return Contender(
+        Result(scores_of(upscale, study.scenes.test)), weights, _seconds(upscale, study)
+    )
 
 
 def back_projection(coarse: Image) -> Image:
@@ -44,16 +46,16 @@ def back_projection(coarse: Image) -> Image:
 
 
 def zero_shot(study: Study) -> Contender:
-    scores = [scene for run in zssr_runs(study) for scene in run.scores()]
+    scores = [scene for run in zssr_runs(study) for scene in run.result().last]
     network = Zssr()
     seconds = _seconds(partial(zssr, _to_time(network, study)), study)
-    return Contender(scores, _weights(network), seconds)
+    return Contender(Result(scores), _weights(network), seconds)
 
 
 def trained(setup: Setup, study: Study) -> Contender:
     network = build_network(setup.network, SCALE)
     seconds = _seconds(_to_time(network, study), study)
-    return Contender(NetworkRun(study, setup).scores(), _weights(network), seconds)
+    return Contender(NetworkRun(study, setup).result(), _weights(network), seconds)
 
 
 def default_model(study: Study) -> Contender:
@@ -74,7 +76,7 @@ def several_dates(study: Study) -> Contender:
     estimators = list(map(fitted, test, study.scenes.other_dates))
     scores = [scene_scores(estimate(), pair) for estimate, pair in zip(estimators, test)]
     networks = bundled_network(DEFAULT_MODEL, SCALE), build_network(DATES_NETWORK, SCALE)
-    return Contender(scores, sum(map(_weights, networks)), _for_a_band(estimators, test))
+    return Contender(Result(scores), sum(map(_weights, networks)), _for_a_band(estimators, test))
 
 
 def _weights(network: nn.Module) -> int:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import json
 from typing import NamedTuple
 
-import safetensors.torch
 import torch
 
 from ...cln_plugin.core.staging import write_whole
@@ -15,7 +15,7 @@ from ...training.networks import build_network
 from ...training.trainer.checkpoint import Checkpoint
 from ...training.trainer.fit import start_run
 from .probav import SCALE, Scores, enlarged, matched, mean_of, scaling_of, scores_of, training_data
-from .runs import Run, Study, placed, upscaler
+from .runs import Result, Run, Study, placed, upscaler
 
 # Where a network's own paper trains it with another error than the mean square.
 ERRORS = {"edsr": mean_absolute_error}
@@ -37,7 +37,6 @@ class NetworkRun(Run):
         self._scaling = scaling_of(study.scenes.train)
         self._upscale = upscaler(self._network, self._scaling)
         self.path = study.path_for("-".join(setup), *self._network.hyperparameters)
-        self._weights = self.path.with_suffix(".safetensors")
         self._curve = self.path.with_suffix(".curve.json")
 
     def curve(self) -> dict[int, Scores]:
@@ -45,15 +44,9 @@ class NetworkRun(Run):
         points = json.loads(self._curve.read_text()) if self._curve.exists() else {}
         return {int(step): Scores(*scores) for step, scores in points.items()}
 
-    def _train_and_test(self) -> list[Scores]:
-        placed(self._network, self._study.device)
-        if not self._weights.exists():
-            self._train()
-        self._network.load_state_dict(safetensors.torch.load_file(self._weights))
-        return scores_of(self._upscale, self._study.scenes.test)
-
-    def _train(self) -> None:
+    def _train_and_test(self) -> Result:
         study, (name, situation, loop) = self._study, self._setup
+        placed(self._network, study.device)
         pairs = study.scenes.train
         if situation == MATCHED:
             situation, pairs = "paired", matched(pairs)
@@ -68,14 +61,17 @@ class NetworkRun(Run):
             checkpoint.restore(state)
         print(f"{self.path.name}: from step {state.history.step} of {study.steps}.", flush=True)
         cubic = mean_of(scores_of(enlarged, study.scenes.validation))
+        last = {}
 
         def validate() -> float:
             """By cPSNR, since plain PSNR would choose the weights for their brightness."""
+            last.update(copy.deepcopy(self._network.state_dict()))
             scores = mean_of(scores_of(self._upscale, study.scenes.validation))
             curve = {**self.curve(), state.history.step: scores}
             write_whole(self._curve, json.dumps(curve).encode())
             return scores.cpsnr - cubic.cpsnr
 
         study.train(state, objective, validate, checkpoint)
-        weights = {key: value.contiguous() for key, value in state.best.items()}
-        write_whole(self._weights, safetensors.torch.save(weights))
+        best = scores_of(self._upscale, study.scenes.test)
+        self._network.load_state_dict(last)
+        return Result(scores_of(self._upscale, study.scenes.test), best)

@@ -6,10 +6,11 @@ import hashlib
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from filelock import FileLock
@@ -59,19 +60,29 @@ class Study:
         fit(state, lambda: objective(s), validate, budget, self.seed, feedback, checkpoint)
 
 
+class Result(NamedTuple):
+    """By test scene."""
+
+    last: list[Scores]  # of the weights at the last step
+    # Of those with the best validated cPSNR, whose brightness is whatever that step happened to have.
+    best: Sequence[Scores] = ()
+
+
 class Run(ABC):
     path: Path  # its files have this name, with their own suffixes
 
     @abstractmethod
-    def _train_and_test(self) -> list[Scores]: ...
+    def _train_and_test(self) -> Result: ...
 
-    def scores(self, wait: bool = True) -> list[Scores]:
-        """By test scene. If another process has it, this waits or raises `filelock.Timeout`."""
-        file = self.path.with_suffix(".scores.json")
+    def result(self, wait: bool = True) -> Result:
+        """If another process is at work on it, this waits, or else raises `filelock.Timeout`."""
+        file = self.path.with_suffix(".result.json")
         with FileLock(self.path.with_suffix(".lock")).acquire(-1 if wait else 0, poll_interval=5):
             if not file.exists():
                 write_whole(file, json.dumps(self._train_and_test()).encode())
-        return [Scores(*scene) for scene in json.loads(file.read_text())]
+        return Result(
+            *([Scores(*scene) for scene in part] for part in json.loads(file.read_text()))
+        )
 
 
 def placed(network: Network, device: torch.device) -> Network:

@@ -14,7 +14,7 @@ from . import contenders
 from .curves import draw_curves
 from .network_run import MATCHED, NetworkRun, Setup
 from .probav import Scores, enlarged, mean_of, scene_scores, scores_of
-from .runs import Study
+from .runs import Result, Study
 
 DATA = {
     "paired": "Real pairs",
@@ -52,7 +52,8 @@ PUBLISHED: dict[Setup | str, str] = {
 SCORES = ["PSNR", "SSIM", "cPSNR"]
 BRIGHTNESS = ["Brightening", "PSNR without it"]
 PAPERS = "The paper's PSNR, SSIM"
-CHANGES = ["PSNR", "cPSNR"]
+BEST = "cPSNR, best validated"
+CHANGES = ["PSNR", "cPSNR", BEST]
 
 
 class Table(NamedTuple):
@@ -62,9 +63,11 @@ class Table(NamedTuple):
 
 def table5(study: Study) -> None:
     cubic = mean_of(scores_of(enlarged, study.scenes.test))
-    rows = [["Cubic", "", *_cells(cubic), *_brightness(cubic), ""]]
+    rows = [["Cubic", "", *_cells(cubic), "", *_brightness(cubic), ""]]
     rows += [[DATA[setup.data], setup.loop, *_beside_the_paper(study, setup)] for setup in TABLE_5]
-    print_table("Table 5: data and loops", ["Data", "Loop", *SCORES, *BRIGHTNESS, PAPERS], rows)
+    print_table(
+        "Table 5: data and loops", ["Data", "Loop", *SCORES, BEST, *BRIGHTNESS, PAPERS], rows
+    )
     rows = [
         [DATA[alone.data], *_changes(study, alone, in_loop)]
         for alone, in_loop in zip(TABLE_5[::2], TABLE_5[1::2])
@@ -108,12 +111,20 @@ def table6(study: Study) -> None:
             "" if isinstance(name, str) else DATA[name.data].lower(),
             f"{method.weights:,}",
             f"{float(f'{method.seconds:.2g}'):,g}",
-            *_cells(mean_of(method.scores)),
+            *_last_and_best(method.result),
             PUBLISHED.get(name, ""),
         ]
         for name, method in methods.items()
     ]
-    header = ["Method", "Trained here on", "Weights", "Core-seconds for a band", *SCORES, PAPERS]
+    header = [
+        "Method",
+        "Trained here on",
+        "Weights",
+        "Core-seconds for a band",
+        *SCORES,
+        BEST,
+        PAPERS,
+    ]
     print_table("Table 6: other methods", header, rows)
     rows = [[DATA[MATCHED], *_changes(study, COMPACT_MATCHED, S_MATCHED)]]
     print_table("What S adds to our network", ["Data", *CHANGES], rows)
@@ -124,7 +135,7 @@ def table7(study: Study) -> None:
         [name, *_beside_the_paper(study, setup)]
         for name, setup in (("Channel attention", S_IN_LOOP), ("CBAM", CBAM))
     ]
-    print_table("Table 7: attention", ["Attention", *SCORES, *BRIGHTNESS, PAPERS], rows)
+    print_table("Table 7: attention", ["Attention", *SCORES, BEST, *BRIGHTNESS, PAPERS], rows)
     rows = [[DATA[CBAM.data], *_changes(study, S_IN_LOOP, CBAM)]]
     print_table("What CBAM adds", ["Data", *CHANGES], rows)
 
@@ -154,15 +165,20 @@ def _name(setup: Setup) -> str:
 
 
 def _beside_the_paper(study: Study, setup: Setup) -> list[str]:
-    scores = mean_of(NetworkRun(study, setup).scores())
-    return [*_cells(scores), *_brightness(scores), PUBLISHED[setup]]
+    result = NetworkRun(study, setup).result()
+    return [*_last_and_best(result), *_brightness(mean_of(result.last)), PUBLISHED[setup]]
+
+
+def _last_and_best(result: Result) -> list[str]:
+    best = f"{mean_of(result.best).cpsnr:.2f}" if result.best else ""
+    return [*_cells(mean_of(result.last)), best]
 
 
 def _changes(study: Study, *setups: Setup) -> list[str]:
     """From the first run to the second, with 95% intervals over the test scenes."""
     before, after = (
-        np.array([(scene.psnr, scene.cpsnr) for scene in NetworkRun(study, setup).scores()])
-        for setup in setups
+        np.array([(last.psnr, last.cpsnr, best.cpsnr) for last, best in zip(*run.result())])
+        for run in (NetworkRun(study, setup) for setup in setups)
     )
     gains = map(mean_with_interval, (after - before).T)
     return [f"{gain.value:+.2f} ± {gain.high - gain.value:.2f}" for gain in gains]

@@ -22,8 +22,8 @@ from ...training.networks.base import Hyperparameters, Network, convolution
 from ...training.trainer.fit import start_run
 from ..arrays import Pair, resize
 from ..scores import Upscale
-from .probav import SCALE, Scores, back_projected, enlarged, scores_of
-from .runs import Run, Study, placed, upscaler
+from .probav import SCALE, back_projected, enlarged, scores_of
+from .runs import Result, Run, Study, placed, upscaler
 
 CHANNELS, LAYERS = 64, 8
 # The image is a training target at each of these sizes.
@@ -58,9 +58,10 @@ class ZssrRun(Run):
         self._study, self._pair = replace(study, processor="cpu"), pair
         self.path = self._study.path_for(f"zssr-{pair.name}", *Zssr.hyperparameters, *SIZES)
 
-    def _train_and_test(self) -> list[Scores]:
+    def _train_and_test(self) -> Result:
         print(f"{self.path.name}:", flush=True)
-        return scores_of(partial(zssr, trained_on(self._study, self._pair.coarse)), [self._pair])
+        upscale = partial(zssr, trained_on(self._study, self._pair.coarse))
+        return Result(scores_of(upscale, [self._pair]))
 
 
 def zssr_runs(study: Study) -> list[ZssrRun]:

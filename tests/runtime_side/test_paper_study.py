@@ -64,23 +64,31 @@ def test_matching_takes_the_brightness_away_and_leaves_out_other_ground():
 
 def test_only_unmatched_pairs_teach_a_network_to_brighten(study):
     unmatched, matched = (
-        NetworkRun(replace(study, steps=60), tables.EDSR._replace(data=data)).scores()[0]
+        NetworkRun(replace(study, steps=60), tables.EDSR._replace(data=data)).result().last[0]
         for data in ("paired", MATCHED)
     )
     assert unmatched.brightening > 0.8 * BRIGHTER > 4 * abs(matched.brightening)
 
 
+def test_the_last_and_the_best_weights_are_both_scored(study, monkeypatch):
+    scenes = study.scenes._replace(test=study.scenes.validation)
+    monkeypatch.setattr(fit, "rate_factor", lambda progress: 1 if progress < 0.6 else 30)
+    run = NetworkRun(replace(study, scenes=scenes), tables.EDSR)
+    (last,), (best,) = run.result()
+    assert (last, best) == (run.curve()[3], run.curve()[2]) and best.cpsnr > last.cpsnr
+
+
 def test_a_gpus_finished_runs_are_shown_without_one(study, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(runs, "choose_device", lambda wanted, feedback: torch.device("cpu"))
-        trained = NetworkRun(replace(study, processor="gpu"), tables.EDSR).scores()
+        trained = NetworkRun(replace(study, processor="gpu"), tables.EDSR).result()
     monkeypatch.delattr(runs, "choose_device")
-    assert NetworkRun(replace(study, processor="gpu"), tables.EDSR).scores() == trained
+    assert NetworkRun(replace(study, processor="gpu"), tables.EDSR).result() == trained
 
 
 def test_a_stopped_run_ends_as_an_unbroken_one(study, tmp_path, monkeypatch):
     unbroken = NetworkRun(study, tables.S_IN_LOOP)
-    expected = unbroken.scores()
+    expected = unbroken.result()
     (folder := tmp_path / "stopped").mkdir()
     take_step, steps = fit.take_step, []
 
@@ -92,10 +100,10 @@ def test_a_stopped_run_ends_as_an_unbroken_one(study, tmp_path, monkeypatch):
 
     monkeypatch.setattr(fit, "take_step", stop_once)
     with pytest.raises(KeyboardInterrupt):
-        NetworkRun(replace(study, folder=folder), tables.S_IN_LOOP).scores()
+        NetworkRun(replace(study, folder=folder), tables.S_IN_LOOP).result()
     resumed = NetworkRun(replace(study, folder=folder), tables.S_IN_LOOP)
-    assert (resumed.scores(), resumed.curve()) == (expected, unbroken.curve())
-    resumed.scores()
+    assert (resumed.result(), resumed.curve()) == (expected, unbroken.curve())
+    resumed.result()
     assert steps == [0, 1, 1, 2]
 
 
@@ -114,7 +122,7 @@ def test_other_settings_or_pixels_make_another_run(study):
 def test_a_run_in_other_hands_is_left_alone(study):
     run = NetworkRun(study, tables.EDSR)
     with filelock.FileLock(run.path.with_suffix(".lock")), pytest.raises(filelock.Timeout):
-        run.scores(wait=False)
+        run.result(wait=False)
 
 
 def test_zssrs_eight_orientations_line_up_and_beat_cubic(study):
