@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import sparse
 
 from ..core.arrays import Array, Image, Mask, inner
 from ..numerics.holes import grow
@@ -72,11 +71,11 @@ def _measured(
         places = np.arange(2 * pixels + 1)[nodes, None] * scale / 2  # in fine pixels
         reach = math.ceil(PSF_REACH * sigma * scale)
         taps = places.astype(int) + np.arange(-reach, reach + 1)
-        inside = taps.clip(0, len(fine) - 1)
-        weights = psf_weights(taps + 0.5 - places, sigma * scale) * (taps == inside)
+        weights = psf_weights(taps + 0.5 - places, sigma * scale) * (taps >= 0) * (taps < len(fine))
         weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
-        rows = np.arange(0, taps.size + 1, taps.shape[1])
-        fine = (
-            sparse.csr_array((weights.ravel(), inside.ravel(), rows), (len(taps), len(fine))) @ fine
-        ).T
+        padded = np.pad(np.ascontiguousarray(fine), ((reach, reach + 1), (0, 0)))
+        starts = taps[:, 0] + reach
+        fine = np.transpose(
+            [row @ padded[start:][: len(row)] for row, start in zip(weights, starts)]
+        )
     return fine.astype(np.float32)
