@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import select
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -46,16 +46,16 @@ def measure(command: Sequence[object]) -> Cost:
         started = time.perf_counter()
         peaks: dict[int, int] = {}
         process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
-        ended = os.pidfd_open(process.pid)
+        waiting = threading.Thread(target=process.wait, daemon=True)
+        waiting.start()
         # The kernel's own total would count this process too, from before the exec.
-        while process.poll() is None:
+        while waiting.is_alive():
             for pid in (process.pid, *descendants(process.pid)):
                 peaks[pid] = max(peaks.get(pid, 0), _peak_kib(pid))
             # Looking costs processor time, which a long job would miss.
             pause = min(0.02 + (time.perf_counter() - started) / 50, 0.25)
-            select.select([ended], [], [], pause)
+            waiting.join(pause)
         seconds = time.perf_counter() - started
-        os.close(ended)
         if process.returncode:
             log.seek(0)
             raise SystemExit(f"{command[:3]} failed:\n{log.read()[-2000:]}")
