@@ -34,6 +34,7 @@ TABLE_5 = [
     for situation, advised in PAPERS_ADVICE.items()
     for loop in ("none", advised)
 ]
+DEFAULT = "Our default"
 NAMES = {"paper_ca": "S", "paper_cbam": "S with CBAM", "edsr": "EDSR", "compact": "Our network"}
 
 # PSNR and SSIM, as Zhang et al. 2023 give them.
@@ -102,7 +103,7 @@ def table6(study: Study) -> None:
         "Back-projection": contenders.untrained(contenders.back_projection, study),
         "ZSSR": contenders.zero_shot(study),
         **{setup: contenders.trained(setup, study) for setup in TABLE_6},
-        "Our default": contenders.default_model(study),
+        DEFAULT: contenders.default_model(study),
         "Ours, with the other dates": contenders.several_dates(study),
     }
     rows = [
@@ -126,8 +127,11 @@ def table6(study: Study) -> None:
         PAPERS,
     ]
     print_table("Table 6: other methods", header, rows)
-    rows = [[DATA[MATCHED], *_changes(study, COMPACT_MATCHED, S_MATCHED)]]
-    print_table("What S adds to our network", ["Data", *CHANGES], rows)
+    rows = [
+        [name, _change(methods[smaller].result.last, methods[S_MATCHED].result.last, "cpsnr")]
+        for name, smaller in (("our network", COMPACT_MATCHED), ("our default", DEFAULT))
+    ]
+    print_table("What S adds, on matched pairs", ["To", "cPSNR"], rows)
 
 
 def table7(study: Study) -> None:
@@ -175,13 +179,16 @@ def _last_and_best(result: Result) -> list[str]:
 
 
 def _changes(study: Study, *setups: Setup) -> list[str]:
-    """From the first run to the second, with 95% intervals over the test scenes."""
-    before, after = (
-        np.array([(last.psnr, last.cpsnr, best.cpsnr) for last, best in zip(*run.result())])
-        for run in (NetworkRun(study, setup) for setup in setups)
-    )
-    gains = map(mean_with_interval, (after - before).T)
-    return [f"{gain.value:+.2f} ± {gain.high - gain.value:.2f}" for gain in gains]
+    before, after = (NetworkRun(study, setup).result() for setup in setups)
+    changes = [_change(before.last, after.last, score) for score in ("psnr", "cpsnr")]
+    return [*changes, _change(before.best, after.best, "cpsnr")]
+
+
+def _change(before: Sequence[Scores], after: Sequence[Scores], score: str) -> str:
+    """With its 95% interval over the test scenes."""
+    changes = [getattr(new, score) - getattr(old, score) for old, new in zip(before, after)]
+    gain = mean_with_interval(np.array(changes))
+    return f"{gain.value:+.2f} ± {gain.high - gain.value:.2f}"
 
 
 def _cells(scores: Scores) -> list[str]:
