@@ -9,9 +9,6 @@ from matplotlib.figure import Figure
 
 from .probav import Scores
 
-# Early steps are far worse than cubic, and would squeeze the rest into a line.
-LOWEST_GAIN = -1.0
-
 
 def draw_curves(
     panels: Mapping[str, Mapping[str, Mapping[int, Scores]]], cubic: Scores, file: Path
@@ -27,10 +24,8 @@ def draw_curves(
                 axes.plot(list(curve), gains, marker="o", markersize=3, label=label)
             axes.grid(alpha=0.3)
         row[0].set_ylabel(f"{name} over cubic (dB)")
-        low, high = row[0].get_ylim()
-        row[0].set_ylim(max(low, LOWEST_GAIN), high)
     for top, bottom, title in zip(*grid, panels):
         top.set_title(title)
-        top.legend(loc="lower right", fontsize="small")
+        top.legend(fontsize="small")
         bottom.set(xlabel="Step", xlim=(0, None))
     figure.savefig(file, dpi=110)
