@@ -194,6 +194,11 @@ def test_condas_own_mirror_and_pips_own_proxy_reach_rattler(fail, tmp_path):
     assert variables["HTTPS_PROXY"] == "http://proxy.invalid"
 
 
+def test_exclusions_alone_do_not_hide_the_systems_proxy(fail):
+    with network.proxy_variables(None, ["mirror.invalid"]) as variables:
+        assert not variables
+
+
 def test_windows_own_proxy_is_not_taken_for_one_that_speaks_tls(fail, monkeypatch):
     misread = "https://proxy.invalid:8080"
     monkeypatch.setattr(urllib.request, "getproxies", lambda: {"https": misread})

@@ -31,8 +31,8 @@ def build_runtime(
             f"{folder.parent}, which has {free:,} MB. Free some, or set CLN_HOME to a folder on "
             "another disk."
         )
-    with network.proxy_variables(proxy) as variables:
-        tools = Tools(folder, variables | network.bypassing(direct_hosts), certificates, feedback)
+    with network.proxy_variables(proxy, direct_hosts) as variables:
+        tools = Tools(folder, variables, certificates, feedback)
         install_python(tools, build.platform)
         feedback.status("Downloading and installing packages")
         install = (python_in(folder), "-m", "pip", *PIP_INSTALL)

@@ -16,19 +16,16 @@ CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"
 
 
 @contextmanager
-def proxy_variables(chosen: str | None) -> Iterator[dict[str, str]]:
+def proxy_variables(
+    chosen: str | None, direct_hosts: Sequence[str] = ()
+) -> Iterator[dict[str, str]]:
     """Never arguments, because other users could read a password on the command line."""
     proxy = chosen or _proxy_that_pip_cannot_use()
     with ExitStack() as stack:
         if proxy and proxy.startswith("socks"):
             proxy = stack.enter_context(http_bridge(proxy))
-        yield _through(proxy) if proxy else {}
-
-
-def bypassing(hosts: Sequence[str]) -> dict[str, str]:
-    """Variables that keep these hosts from any proxy, as well as those that already were."""
-    inherited = urllib.request.getproxies_environment().get("no")
-    return _in_any_case(["no_proxy"], ",".join(filter(None, [inherited, *hosts]))) if hosts else {}
+        # NO_PROXY on its own would hide the proxy of Windows or macOS from pip.
+        yield _through(proxy) | _bypassing(direct_hosts) if proxy else {}
 
 
 def conda_variables(pip_settings: dict[str, str]) -> dict[str, str]:
@@ -68,6 +65,12 @@ def _proxy_that_pip_cannot_use() -> str | None:
 
 def _through(proxy: str) -> dict[str, str]:
     return _in_any_case(PROXY_VARIABLES, proxy)
+
+
+def _bypassing(hosts: Sequence[str]) -> dict[str, str]:
+    """Variables that keep these hosts from any proxy, as well as those that already were."""
+    inherited = urllib.request.getproxies_environment().get("no")
+    return _in_any_case(["no_proxy"], ",".join(filter(None, [inherited, *hosts]))) if hosts else {}
 
 
 def _in_any_case(names: Sequence[str], value: str) -> dict[str, str]:
