@@ -53,8 +53,8 @@ PUBLISHED: dict[Setup | str, str] = {
 SCORES = ["PSNR", "SSIM", "cPSNR"]
 BRIGHTNESS = ["Brightening", "PSNR without it"]
 PAPERS = "The paper's PSNR, SSIM"
-BEST = "cPSNR, best validated"
-CHANGES = ["PSNR", "cPSNR", BEST]
+BEST = "PSNR, cPSNR, best validated"
+CHANGES = ["PSNR", "cPSNR", "PSNR, best validated", "cPSNR, best validated"]
 
 
 class Table(NamedTuple):
@@ -174,14 +174,13 @@ def _beside_the_paper(study: Study, setup: Setup) -> list[str]:
 
 
 def _last_and_best(result: Result) -> list[str]:
-    best = f"{mean_of(result.best).cpsnr:.2f}" if result.best else ""
+    best = "{0.psnr:.2f}, {0.cpsnr:.2f}".format(mean_of(result.best)) if result.best else ""
     return [*_cells(mean_of(result.last)), best]
 
 
 def _changes(study: Study, *setups: Setup) -> list[str]:
     before, after = (NetworkRun(study, setup).result() for setup in setups)
-    changes = [_change(before.last, after.last, score) for score in ("psnr", "cpsnr")]
-    return [*changes, _change(before.best, after.best, "cpsnr")]
+    return [_change(*both, score) for both in zip(before, after) for score in ("psnr", "cpsnr")]
 
 
 def _change(before: Sequence[Scores], after: Sequence[Scores], score: str) -> str:
