@@ -14,14 +14,14 @@ from ...cln_plugin.core.arrays import Image
 from ...cln_plugin.formats.model_card import DATES_NETWORK
 from ...training.networks import Network, build_network
 from ...training.networks.export import bundled_network
-from ...training.trainer.devices import CPU
+from ...training.trainer.devices import CPU, placed
 from ..arrays import Pair
 from ..dates_on_arrays import SAME_GRID, sample_views, series_of, whole_views
 from ..on_arrays import bundled
 from ..scores import Upscale
 from .network_run import NetworkRun, Setup
 from .probav import SCALE, back_projected, enlarged, scaling_of, scene_scores, scores_of
-from .runs import Result, Study, placed, upscaler
+from .runs import Result, Study, upscaler
 from .zssr import Zssr, zssr, zssr_runs
 
 DEFAULT_MODEL = "general"

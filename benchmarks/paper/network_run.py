@@ -13,9 +13,10 @@ from ...training.loss.errors import mean_absolute_error
 from ...training.loss.objective import Objective
 from ...training.networks import build_network
 from ...training.trainer.checkpoint import Checkpoint
+from ...training.trainer.devices import placed
 from ...training.trainer.fit import start_run
 from .probav import SCALE, Scores, enlarged, matched, mean_of, scaling_of, scores_of, training_data
-from .runs import Result, Run, Study, placed, upscaler
+from .runs import Result, Run, Study, upscaler
 
 # Where a network's own paper trains it with another error than the mean square.
 ERRORS = {"edsr": mean_absolute_error}

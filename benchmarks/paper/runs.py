@@ -21,7 +21,6 @@ from ...cln_plugin.core.feedback import PrintedFeedback
 from ...cln_plugin.core.staging import write_whole
 from ...training.data.standardising import Scaling
 from ...training.loss.objective import Objective
-from ...training.networks import Network
 from ...training.trainer.checkpoint import Checkpoint, RunState
 from ...training.trainer.devices import choose_device, has_bfloat16, in_precision
 from ...training.trainer.fit import Budget, fit
@@ -83,11 +82,6 @@ class Run(ABC):
         return Result(
             *([Scores(*scene) for scene in part] for part in json.loads(file.read_text()))
         )
-
-
-def placed(network: Network, device: torch.device) -> Network:
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return network
 
 
 def upscaler(network: nn.Module, scaling: Scaling) -> Upscale:

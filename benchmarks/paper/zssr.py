@@ -19,11 +19,12 @@ from ...training.data.standardising import Scaling
 from ...training.loss.errors import mean_absolute_error
 from ...training.loss.objective import Objective
 from ...training.networks.base import Hyperparameters, Network, convolution
+from ...training.trainer.devices import placed
 from ...training.trainer.fit import start_run
 from ..arrays import Pair, resize
 from ..scores import Upscale
 from .probav import SCALE, back_projected, enlarged, scores_of
-from .runs import Result, Run, Study, placed, upscaler
+from .runs import Result, Run, Study, upscaler
 
 CHANNELS, LAYERS = 64, 8
 # The image is a training target at each of these sizes.

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ...cln_plugin.core.errors import DeviceError, no_gpu
 from ...cln_plugin.core.feedback import Feedback
-from ..networks import STARTING_NETWORK, build_network
+from ..networks import STARTING_NETWORK, Network, build_network
 from .optimisers import build_optimiser
 
 # Mixed precision must be this much faster to be worth its rounding.
@@ -60,6 +60,11 @@ def _working_gpu() -> tuple[torch.device, str]:
     return device, name + adapter
 
 
+def placed(network: Network, device: torch.device) -> Network:
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network
+
+
 def trial_step(device: torch.device) -> list[Tensor]:
     """One seeded step of the default network: its output, gradients and new weights."""
     with torch.random.fork_rng(devices=[]):
@@ -68,7 +73,7 @@ def trial_step(device: torch.device) -> list[Tensor]:
         for weights in network.parameters():  # some start as zeros, which would hide the others
             weights.data += 0.02 * torch.randn_like(weights)
         coarse, fine = torch.randn(2, 1, 24, 24), torch.randn(2, 1, 48, 48)
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    placed(network, device)
     usual = network.hyperparameters
     optimiser = build_optimiser(usual.optimiser, network, usual.rate)
     output = network(coarse.to(device))

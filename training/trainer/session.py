@@ -18,7 +18,7 @@ from ..networks.export import bundled_network, starting_network
 from ..sensor.description import sensor_facts
 from ..sensor.fit import fit_sensor
 from .base_session import BaseSession
-from .devices import in_precision, mixed_precision_pays
+from .devices import in_precision, mixed_precision_pays, placed
 from .validation import Validator
 
 
@@ -50,7 +50,7 @@ class Session(BaseSession):
         torch.manual_seed(settings.seed)
         self.network = build_network(settings.network, data.scale)
         self.start = self._load_start()
-        self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        placed(self.network, device)
         sensor = self.sensor_fit.sensor if self.sensor_fit else None
         self.objective = Objective(self.network, data, situation, self.loop, sensor, device)
         self.validator = Validator(
