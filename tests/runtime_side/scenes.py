@@ -26,6 +26,6 @@ def data_for(situation, size=360, sensor=lambda fine: degrade(fine, 3)):
     return loaded(pieces[situation], situation)
 
 
-def session_for(situation, **settings):
-    settings = TrainingSettings(start_from="scratch", steps=4, **settings)
-    return Session(data_for(situation), situation, "any", settings, CPU, Feedback())
+def session_for(situation, device=CPU, steps=4, **settings):
+    settings = TrainingSettings(start_from="scratch", steps=steps, **settings)
+    return Session(data_for(situation), situation, "any", settings, device, Feedback())

@@ -7,13 +7,11 @@ import pytest
 import torch
 from cln_superres.cln_plugin.core.feedback import Feedback
 from cln_superres.cln_plugin.inference.upscaler import Upscaler
-from cln_superres.cln_plugin.options.training_settings import TrainingSettings
 from cln_superres.training.networks.export import export
 from cln_superres.training.trainer import fit
 from cln_superres.training.trainer.devices import CPU, choose_device
-from cln_superres.training.trainer.session import Session
 from ground import ground
-from scenes import data_for
+from scenes import session_for
 
 SITUATIONS = ("paired", "unpaired", "low_res_only")
 
@@ -23,11 +21,6 @@ def gpu():
     return choose_device("gpu", Feedback())
 
 
-def session_on(device, situation, steps, **settings):
-    settings = TrainingSettings(start_from="scratch", steps=steps, **settings)
-    return Session(data_for(situation), situation, "any", settings, device, Feedback())
-
-
 def train(session, checkpoint=None):
     session.train(fit.Budget(math.inf, session.settings.steps), checkpoint)
 
@@ -35,10 +28,10 @@ def train(session, checkpoint=None):
 @pytest.mark.parametrize("mixed", [False, True])
 @pytest.mark.parametrize("situation", SITUATIONS)
 def test_it_learns_and_the_cpu_finds_the_same_gain(gpu, situation, mixed):
-    session = session_on(gpu, situation, 100, loop="double", mtf=0.35)
+    session = session_for(situation, gpu, 100, loop="double", mtf=0.35)
     session.mixed_precision = mixed
     train(session)
-    on_cpu = session_on(CPU, situation, 100, loop="double", mtf=0.35)
+    on_cpu = session_for(situation, CPU, 100, loop="double", mtf=0.35)
     on_cpu.network.load_state_dict(session.network.state_dict())
     assert session.validator.gain() > 0.3
     assert on_cpu.validator.gain() == pytest.approx(session.validator.gain(), abs=0.02)
@@ -46,14 +39,14 @@ def test_it_learns_and_the_cpu_finds_the_same_gain(gpu, situation, mixed):
 
 @pytest.mark.parametrize("network", ["paper_ca", "paper_cbam", "edsr"])
 def test_the_papers_method_trains_each_large_network(gpu, network):
-    session = session_on(gpu, "unpaired", 40, network=network, degradation="paper")
+    session = session_for("unpaired", gpu, 40, network=network, degradation="paper")
     before = session.validator.gain()
     train(session)
     assert session.validator.gain() > before + 3
 
 
 def test_the_exported_model_gives_what_was_trained(gpu, tmp_path):
-    session = session_on(gpu, "paired", 20)
+    session = session_for("paired", gpu, 20)
     train(session)
     (path := tmp_path / "model.onnx").write_bytes(export(session.network, "model"))
     coarse, margin = ground(64), session.network.margin
@@ -68,7 +61,7 @@ def test_the_exported_model_gives_what_was_trained(gpu, tmp_path):
 @pytest.mark.parametrize("starts_on_gpu", [True, False])
 def test_a_run_resumes_on_the_other_device(gpu, starts_on_gpu, settings, tmp_path, monkeypatch):
     devices = (gpu, CPU) if starts_on_gpu else (CPU, gpu)
-    first, second = (session_on(device, "paired", 4, **settings) for device in devices)
+    first, second = (session_for("paired", device, 4, **settings) for device in devices)
     take_step = fit.take_step
 
     def stop_at_the_third(state, loss):

@@ -17,7 +17,8 @@ from cln_superres.training.networks import build_network
 from cln_superres.training.networks.export import export
 from ground import Log, ground
 
-ON_WEBGPU = f"Running on the GPU (WebGPU, {adapters.best_vulkan_adapter().name})"
+ADAPTER = adapters.best_vulkan_adapter().name
+ON_WEBGPU = f"Running on the GPU (WebGPU, {ADAPTER})"
 
 
 def inputs_for(path, height, width):
@@ -103,7 +104,7 @@ def test_auto_tries_it_beside_the_cpu_and_gives_the_same(monkeypatch, worthwhile
     first = upscaler.upscale(*inputs)
     automatic._TRIALS.submit(int).result()
     np.testing.assert_allclose(upscaler.upscale(*inputs), first, rtol=0, atol=1e-3)
-    assert upscaler.device.startswith(device) and "(WebGPU, " in log.text
+    assert upscaler.device.startswith(device) and ADAPTER in log.text
 
 
 @pytest.mark.parametrize("filtered", [True, False])
