@@ -13,9 +13,11 @@ import pytest
 from cln_superres import api
 from cln_superres.cln_plugin.core.about import ROOT
 from cln_superres.cln_plugin.core.errors import SetupError
+from cln_superres.cln_plugin.runtime.environment import runtime_python
 from cln_superres.cln_plugin.runtime.install import folders, network
 from cln_superres.cln_plugin.runtime.install.causes import InstallError
 from cln_superres.cln_plugin.runtime.install.packages import REQUIREMENTS
+from cln_superres.cln_plugin.runtime.install.tools import Tools
 from ground import Log
 from network_mocks import (
     PASSWORD,
@@ -93,6 +95,31 @@ def test_a_proxy_that_is_down(fail, scheme):
         assert "proxy cannot be reached" in fail(
             f"https://{address}", proxy=f"{scheme}://{address}"
         )
+
+
+@pytest.fixture(scope="module")
+def runtimes_pip():
+    """It is newer than QGIS's, and words its errors differently."""
+    return runtime_python(), "-m", "pip", "download", "--disable-pip-version-check"
+
+
+@pytest.mark.parametrize("inherited", [True, False])
+@pytest.mark.parametrize(("direct_hosts", "cause"), [([], "proxy"), (["127.0.0.1"], "network")])
+def test_the_runtimes_pip_tells_a_dead_proxy_from_a_dead_index(
+    runtimes_pip, fail, monkeypatch, tmp_path, inherited, direct_hosts, cause
+):
+    with (
+        refusing() as index,
+        refusing() as proxy,
+        network.proxy_variables(f"http://{LOGIN}@{proxy}", direct_hosts) as variables,
+    ):
+        while inherited and variables:
+            monkeypatch.setenv(*variables.popitem())
+        with pytest.raises(InstallError) as caught:
+            Tools(tmp_path, variables, None, Log()).run(
+                *runtimes_pip, "-i", f"https://{index}", "py-rattler"
+            )
+    assert caught.value.cause == cause
 
 
 @pytest.mark.parametrize(("scheme", "kind"), [("http", HttpProxy), ("socks5h", SocksProxy)])

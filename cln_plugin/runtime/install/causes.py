@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ...core.errors import SetupError
 from ..environment import home
@@ -11,6 +11,8 @@ from ..environment import home
 SHOWN_LINES = 6
 # pip prints this only once it has all that it needs, so whatever failed earlier was retried.
 DOWNLOADED = "Installing collected packages"
+# All that pip 26 says of a proxy that is down.
+FAILED_CONNECTION = re.compile(r"HTTPS?Connection\(host='([^']+)', port=(\d+)\)")
 # The first that matches counts: without a network, pip also says that it found no version.
 CAUSES = {
     "disk": (
@@ -61,9 +63,14 @@ CAUSES = {
 
 
 class InstallError(SetupError):
-    def __init__(self, printed: Sequence[str], source: str = "PyPI") -> None:
-        """`source`: where the failed step downloads from."""
+    def __init__(
+        self, printed: Sequence[str], source: str = "PyPI", proxies: Iterable[str] = ()
+    ) -> None:
+        """`source`: where the failed step downloads from. `proxies`: any that it may have used."""
         text = "\n".join(printed).rpartition(DOWNLOADED)[2]
+        addresses = {proxy.lower().rstrip("/").split("//")[-1].split("@")[-1] for proxy in proxies}
+        if addresses & {f"{host}:{port}" for host, port in FAILED_CONNECTION.findall(text)}:
+            text += "\nProxyError"
         self.cause = next(
             (name for name, (signs, _) in CAUSES.items() if re.search(signs, text, re.IGNORECASE)),
             "",

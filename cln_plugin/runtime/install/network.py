@@ -38,6 +38,13 @@ def conda_variables(pip_settings: dict[str, str]) -> dict[str, str]:
     return {**variables, **(_through(proxy) if proxy else {})}
 
 
+def known_proxies(variables: dict[str, str], pip_settings: dict[str, str]) -> list[str]:
+    """The one that an install sets in `variables`, pip's own and the system's."""
+    system = urllib.request.getproxies()
+    found = [variables.get("HTTPS_PROXY"), pip_settings.get("proxy")]
+    return list(filter(None, [*found, *map(system.get, ("https", "http", "all"))]))
+
+
 def trusting(
     bundle: Path, certificates: str | None, pip_settings: dict[str, str]
 ) -> dict[str, str]:

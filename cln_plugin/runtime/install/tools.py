@@ -78,7 +78,9 @@ class Tools:
                     printed.append(text)
                     self._show(LOGIN_IN_URL.sub("", text))
             if process.wait():
-                raise InstallError([LOGIN_IN_URL.sub("", text) for text in printed], source)
+                shown = [LOGIN_IN_URL.sub("", text) for text in printed]
+                proxies = network.known_proxies(self._variables, self.pip_settings)
+                raise InstallError(shown, source, proxies)
         finally:
             process.kill()
             process.wait()
