@@ -17,7 +17,6 @@ from .network_run import NetworkRun
 from .probav import Scenes
 from .runs import Study
 from .tables import TABLES, learning_curves, setups_of
-from .zssr import zssr_runs
 
 # The costliest run then takes 15 minutes on two cores, in bfloat16.
 STEPS = 5000
@@ -38,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     given.folder.mkdir(parents=True, exist_ok=True)
     tables = [TABLES[name] for name in sorted(set(given.tables))]
     runs = [NetworkRun(study, setup) for setup in setups_of(tables)]
-    for run in [*runs, *(zssr_runs(study) if "6" in given.tables else [])]:
+    for run in [*runs, *(run for table in tables for run in table.other_runs(study))]:
         with suppress(filelock.Timeout):
             run.result(wait=False)
     torch.set_num_threads(1)  # or the time that threads spend waiting would count

@@ -14,7 +14,8 @@ from . import contenders
 from .curves import draw_curves
 from .network_run import MATCHED, NetworkRun, Setup
 from .probav import Scores, enlarged, mean_of, scene_scores, scores_of
-from .runs import Result, Study
+from .runs import Result, Run, Study
+from .zssr import zssr_runs
 
 DATA = {
     "paired": "Real pairs",
@@ -60,6 +61,7 @@ CHANGES = ["PSNR", "cPSNR", "PSNR, best validated", "cPSNR, best validated"]
 class Table(NamedTuple):
     setups: Sequence[Setup]
     show: Callable[[Study], None]
+    other_runs: Callable[[Study], Sequence[Run]] = lambda study: ()
 
 
 def table5(study: Study) -> None:
@@ -146,7 +148,7 @@ def table7(study: Study) -> None:
 
 TABLES = {
     "5": Table(TABLE_5, table5),
-    "6": Table(TABLE_6, table6),
+    "6": Table(TABLE_6, table6, zssr_runs),
     "7": Table([S_IN_LOOP, CBAM], table7),
 }
 
