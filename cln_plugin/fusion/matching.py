@@ -18,6 +18,7 @@ from .limits import MOST_SHIFT, PIXEL_RATIOS
 from .overlay import laid_over
 from .registration import CORRELATED, FEWEST_PIXELS, Match, Reference, matches
 from .repeats import fingerprint, repeats
+from .resampled_copy import is_resampled_copy
 from .samples import Samples, Views, date_samples, input_samples
 from .shift_field import shift_field
 from .weighing import weighed
@@ -35,7 +36,7 @@ def match_dates(samples: Sequence[Views], placements: Sequence[Placement]) -> Se
     levels = Levels(*_scaling(bands))
     inputs = [input_samples(band, window, *levels[:2]) for band, window in zip(bands, windows)]
     dates = [
-        _Date([views.dates[index] for views in samples], placement, windows)
+        _Date([views.dates[index] for views in samples], placement, windows, inputs)
         for index, placement in enumerate(placements)
     ]
     # Of two copies, the one with more pixels is kept.
@@ -74,12 +75,17 @@ def match_dates(samples: Sequence[Views], placements: Sequence[Placement]) -> Se
 
 class _Date:
     def __init__(
-        self, blocks: Sequence[Block | None], placement: Placement, windows: Sequence[Window]
+        self,
+        blocks: Sequence[Block | None],
+        placement: Placement,
+        windows: Sequence[Window],
+        inputs: Sequence[Samples],
     ) -> None:
         self._blocks, self._placement, self._windows = blocks, placement, windows
         self.scaling = _scaling([block for block in blocks if block is not None])
         unshifted = [self.gather(number, np.zeros(2)) for number in range(len(windows))]
         self.fingerprint = fingerprint(unshifted, windows)
+        self._is_resampled_input = is_resampled_copy(unshifted, inputs)
         self._pixels = sum(int(each.valid.sum()) for each in unshifted if each is not None)
         self.rank = -self._pixels, hashlib.sha256(self.fingerprint.tobytes()).digest()
 
@@ -96,6 +102,8 @@ class _Date:
             )
         if self._pixels < FEWEST_PIXELS:
             return DateFindings("it has next to no clear pixels on the input's ground")
+        if self._is_resampled_input:
+            return DateFindings("it is the input again, resampled", THE_INPUT)
         return DateFindings()
 
     def matched(self, references: Sequence[Reference], levels: Levels) -> DateFindings:

@@ -25,7 +25,7 @@ class TrainingSettings(Options):
     ).field()
     network: str = kinds.Choice(
         N_("Network"),
-        N_("The paper's networks are 100 times larger, and need a GPU."),
+        N_("The others are much larger and slower, and have shown no clear gain."),
         default="compact",
         section=Section.ADVANCED,
         choices=choices.NETWORKS,

@@ -108,6 +108,18 @@ def test_order_and_repeats_change_nothing(series, usual):
     assert "given twice" in log.text and "repeats copy" in log.text
 
 
+@pytest.mark.parametrize("kind", [gdal.GDT_Float32, gdal.GDT_UInt16])
+@pytest.mark.parametrize("kernel", ["near", "bilinear", "cubic", "cubicspline", "lanczos"])
+def test_a_reprojected_copy_of_the_input_is_no_date(series, usual, kernel, kind):
+    counts = series.write("counts.tif", np.round((series.images[0] - 250) * 10))
+    copy, log = series.input.with_name(f"{kernel}{kind}.tif"), Log()
+    gdal.Warp(
+        str(copy), str(counts), dstSRS="EPSG:3857", resampleAlg=kernel, outputType=kind, dstNodata=0
+    )
+    assert np.array_equal(series.run([*series.others, copy], log=log).values, usual.values)
+    assert f"{copy.name} is dropped, because it is the input again" in log.text
+
+
 def test_with_no_date_that_agrees_the_result_is_the_single_bands(series, alone):
     log, unrelated = Log(), series.write("other.tif", sensed(ground(192, seed=78)))
     assert np.array_equal(series.run([unrelated], log=log).values, alone.values)
