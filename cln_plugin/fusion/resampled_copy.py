@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..core.arrays import Array, inner
+from ..numerics.holes import grow
 from ..numerics.resampling import LANCZOS_REACH, cubic_kernel, lanczos_kernel
 from .samples import Samples
 
@@ -21,32 +22,30 @@ KERNELS = (
     lanczos_kernel,
 )
 FEWEST_PIXELS, MOST_PIXELS = 100, 2000
-# Errors are sized by their upper quartile, so that neither a coast nor a fire decides.
-QUANTILE = 0.75
-# The share of a copy's detail that the input may leave unexplained, and the most with rounding.
-# A real date leaves more, because it has its own noise and aliasing.
-UNEXPLAINED, WITH_ROUNDING = 0.05, 0.2
+# Dropping a real date costs more than keeping a copy, so one kernel must give nearly every pixel:
+# to within this share of the typical detail, or to within a rounding that is under the second share.
+NEARLY_ALL, EXACT, COARSEST_ROUNDING = 0.95, 0.1, 0.3
 
 
 def is_resampled_copy(date: Sequence[Samples | None], inputs: Sequence[Samples]) -> bool:
     """Both are by sample window."""
-    found = [
-        _with_neighbours(samples, own, MOST_PIXELS // len(inputs))
-        for samples, own in zip(date, inputs)
-        if samples is not None
-    ]
+    both = [(samples, own) for samples, own in zip(date, inputs) if samples is not None]
+    if any((samples.valid & ~grow(own.valid, LANCZOS_REACH)).any() for samples, own in both):
+        return False  # it sees ground that the input does not
+    found = [_with_neighbours(*each, MOST_PIXELS // len(inputs)) for each in both]
     if sum(len(values) for values, _, _ in found) < FEWEST_PIXELS:
         return False
     values, offsets, around = map(np.concatenate, zip(*found))
-    level = [np.ones_like(values), inner(around, LANCZOS_REACH - 1).mean(axis=(1, 2))]
-    resampled = []
+    detail = np.median(_misfits(values, inner(around, LANCZOS_REACH - 1).mean(axis=(1, 2))))
+    rounding = np.diff(np.unique(values)).min(initial=np.inf) / 2
+    allowed = min(EXACT * detail + rounding, COARSEST_ROUNDING * detail)
     for kernel in KERNELS:
         weights = kernel(np.abs(TAPS - offsets.T[..., None]))
         down, across = weights / weights.sum(axis=-1, keepdims=True)
-        resampled.append(np.einsum("ni,nij,nj->n", down, around, across))
-    detail, unexplained = _misfit(values, level), _misfit(values, level + resampled)
-    rounding = QUANTILE / 2 * np.diff(np.unique(values)).min(initial=np.inf)
-    return bool(unexplained < min(np.hypot(UNEXPLAINED * detail, rounding), WITH_ROUNDING * detail))
+        resampled = np.einsum("ni,nij,nj->n", down, around, across)
+        if np.quantile(_misfits(values, resampled), NEARLY_ALL) < allowed:
+            return True
+    return False
 
 
 def _with_neighbours(date: Samples, own: Samples, most: int) -> tuple[Array, Array, Array]:
@@ -63,7 +62,7 @@ def _with_neighbours(date: Samples, own: Samples, most: int) -> tuple[Array, Arr
     return date.values[centres].astype(np.float64), date.offsets[(..., *centres)].T, around[kept]
 
 
-def _misfit(values: Array, predictors: Sequence[Array]) -> float:
-    design = np.stack(predictors, axis=1)
-    residuals = values - design @ np.linalg.lstsq(design, values, rcond=1e-9)[0]
-    return float(np.quantile(np.abs(residuals), QUANTILE))
+def _misfits(values: Array, predicted: Array) -> Array:
+    """After a gain and an offset, since a copy may be in other units."""
+    design = np.stack([predicted, np.ones_like(values)], axis=1)
+    return np.asarray(np.abs(values - design @ np.linalg.lstsq(design, values, rcond=None)[0]))

@@ -120,6 +120,25 @@ def test_a_reprojected_copy_of_the_input_is_no_date(series, usual, kernel, kind)
     assert f"{copy.name} is dropped, because it is the input again" in log.text
 
 
+def test_a_reprojected_mosaic_that_holds_the_input_still_fills_its_cloud(series):
+    clouded, mosaic = series.images[0].copy(), series.input.with_name("mosaic.tif")
+    clouded[CLOUD] = np.nan
+    gdal.Warp(str(mosaic), str(series.input), dstSRS="EPSG:3857", resampleAlg="cubic", dstNodata=0)
+    result = series.run([mosaic], series.write("gap.tif", clouded), dates_give="composite")
+    assert result.valid[FINE_CLOUD].all()
+
+
+def test_quiet_dates_in_coarse_counts_are_not_taken_for_copies(series):
+    counts = (series.images[0] - 250) * 20 / np.ptp(series.images[0])
+    noise = np.random.default_rng(0).normal(0, 0.15, (3, *counts.shape))
+    own, *others = (
+        series.write(f"quiet{number}.tif", np.round(counts + each).astype("u2"))
+        for number, each in enumerate(noise)
+    )
+    series.run(others, own, log=(log := Log()))
+    assert "other dates used: 2 of 2" in log.text
+
+
 def test_with_no_date_that_agrees_the_result_is_the_single_bands(series, alone):
     log, unrelated = Log(), series.write("other.tif", sensed(ground(192, seed=78)))
     assert np.array_equal(series.run([unrelated], log=log).values, alone.values)

@@ -214,6 +214,14 @@ def test_causes_that_are_hard_to_stage(printed, cause):
     assert error.cause == cause and printed in str(error)
 
 
+@pytest.mark.parametrize(
+    ("proxy", "host"), [("http://Proxy.invalid/", "proxy.invalid"), ("http://[::1]:80", "::1")]
+)
+def test_a_dead_proxy_is_known_however_its_address_is_written(proxy, host):
+    printed = [f"connection broken by HTTPConnection(host='{host}', port=80): refused"]
+    assert InstallError(printed, proxies=[proxy]).cause == "proxy"
+
+
 def test_condas_own_mirror_and_pips_own_proxy_reach_rattler(fail, tmp_path):
     (tmp_path / "condarc").write_text("custom_channels:\n  conda-forge: file:///mirror\n")
     variables = network.conda_variables({"proxy": "http://proxy.invalid"})

@@ -62,14 +62,21 @@ CAUSES = {
 }
 
 
+def _failed_at_a_proxy(text: str, proxies: Iterable[str]) -> bool:
+    addresses = {proxy.lower().rstrip("/").split("//")[-1].split("@")[-1] for proxy in proxies}
+    return any(
+        addresses & {host, f"{host}:{port}", f"[{host}]:{port}"}
+        for host, port in FAILED_CONNECTION.findall(text)
+    )
+
+
 class InstallError(SetupError):
     def __init__(
         self, printed: Sequence[str], source: str = "PyPI", proxies: Iterable[str] = ()
     ) -> None:
         """`source`: where the failed step downloads from. `proxies`: any that it may have used."""
         text = "\n".join(printed).rpartition(DOWNLOADED)[2]
-        addresses = {proxy.lower().rstrip("/").split("//")[-1].split("@")[-1] for proxy in proxies}
-        if addresses & {f"{host}:{port}" for host, port in FAILED_CONNECTION.findall(text)}:
+        if _failed_at_a_proxy(text, proxies):
             text += "\nProxyError"
         self.cause = next(
             (name for name, (signs, _) in CAUSES.items() if re.search(signs, text, re.IGNORECASE)),
