@@ -1,7 +1,9 @@
 """The two readers of bytes that come from elsewhere: cards and the child's messages."""
 
+import gc
 import io
 import json
+import weakref
 from contextlib import suppress
 from pathlib import Path
 
@@ -143,3 +145,15 @@ def test_one_child_serves_job_after_job_and_outlives_wrong_requests():
             first.call("card", model=model)
         third = child.start("methods", device="cpu", tile_size=64)
         assert third.call("card", model=model).name == "general"
+
+
+def test_a_messages_arrays_are_freed_with_no_garbage_collection():
+    values = np.zeros(10)
+    alive = weakref.ref(values)
+    gc.disable()
+    try:
+        assert unpack(pack({"blocks": [values]}))["blocks"][0] is values
+        del values
+        assert alive() is None
+    finally:
+        gc.enable()
