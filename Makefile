@@ -142,8 +142,10 @@ endif
 	@for name in $(LINKED); do ln -sfn "../../../$$name" "$(DEV)/site/cln_superres/$$name"; done
 	@$(ACTIVATE) $(QGIS_PROCESS) plugins enable cln_superres >"$(DEV)/enable.log" 2>&1 || grep -q already "$(DEV)/enable.log" || { cat "$(DEV)/enable.log"; false; }
 
+# PyTorch's small build is only on its own site. Where that is out of reach, PyPI has the CUDA build.
 runtime: plugin
-	$(ACTIVATE) $(QGIS_PROCESS) run cln:setup -- TRAINING=true
+	$(ACTIVATE) $(QGIS_PROCESS) run cln:setup -- TRAINING=true || \
+	  $(ACTIVATE) $(QGIS_PROCESS) run cln:setup -- TRAINING=true BUILD=cuda
 
 tools: runtime
 	$(call install_missing,$(TEST_PACKAGES))

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..cln_plugin.core.arrays import Image, enlarge
+from ..cln_plugin.core.arrays import Image, Mask, enlarge
 from ..cln_plugin.core.choices import SCALES
 from ..cln_plugin.numerics.resampling import cubic, degrade
 from . import scores, small_features
@@ -61,7 +61,7 @@ def ringing(upscale: Upscale, scale: int) -> tuple[float, float]:
     """The worst overshoot at a coast, and the worst cold ring as a share of the spot's restored height."""
     y, x = np.mgrid[-24 * scale : 24 * scale, -24 * scale : 24 * scale]
 
-    def restored(shape: Image) -> Image:
+    def restored(shape: Mask) -> Image:
         return upscale(degrade(shape.astype(np.float32), scale))[
             6 * scale : -6 * scale, 6 * scale : -6 * scale
         ]
@@ -72,9 +72,8 @@ def ringing(upscale: Upscale, scale: int) -> tuple[float, float]:
     spots = [
         restored(np.hypot(x - at, y - at // 2) <= radius) for radius in radii for at in range(scale)
     ]
-    return max(max(c.max() - 1, -c.min()) for c in coasts), max(
-        -spot.min() / spot.max() for spot in spots
-    )
+    overshoot = max(max(c.max() - 1, -c.min()) for c in coasts)
+    return float(overshoot), float(max(-spot.min() / spot.max() for spot in spots))
 
 
 def print_small_features(corpus: Arrays, scales: Sequence[int]) -> None:

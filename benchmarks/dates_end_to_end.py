@@ -109,7 +109,9 @@ def changes(scenes: Sequence[Path]) -> None:
             changed = list(frames)
             changed[index] = write(frames[index].with_suffix(".tif"), values)
             difference = with_masks(changed)[0] - usual
-            shares += [difference[w.scaled(3).slices].mean() / size for w, size in sizes.items()]
+            shares += [
+                float(difference[w.scaled(3).slices].mean() / size) for w, size in sizes.items()
+            ]
     rows = [
         [
             name,

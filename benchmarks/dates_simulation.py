@@ -114,7 +114,7 @@ def _fields(ground: Image, random: Generator) -> Array:
     turn, (y, x) = random.uniform(0, np.pi), np.indices(ground.shape) / FINE / random.uniform(4, 12)
     down, across = y * np.cos(turn) + x * np.sin(turn), x * np.cos(turn) - y * np.sin(turn)
     _, numbers = np.unique((down // 1 * 100 + across // 1) * 5 + classes, return_inverse=True)
-    return numbers.reshape(ground.shape)
+    return np.asarray(numbers.reshape(ground.shape))
 
 
 def _changed(

@@ -85,7 +85,7 @@ def check_file(path: Path, output: Path, done: subprocess.CompletedProcess[str])
         if CODE_BANDS.get(path.parent.name.split("_")[0]) == number:
             checks[f"band {number}'s codes"] = np.array_equal(enlarge(before, 3), after, True)
         change, spread = (block_means(after, 3) - before)[valid], before[valid].std()
-        checks[f"band {number}'s values"] = (
+        checks[f"band {number}'s values"] = bool(
             abs(change.mean()) <= 0.02 * spread and change.std() <= 0.5 * spread
         )
     return [name for name, passed in checks.items() if not passed]
@@ -93,9 +93,8 @@ def check_file(path: Path, output: Path, done: subprocess.CompletedProcess[str])
 
 def _values(band: gdal.Band) -> Array:
     is_alpha = band.GetColorInterpretation() == gdal.GCI_AlphaBand
-    return np.where(
-        is_alpha | (band.GetMaskBand().ReadAsArray() > 0), band.ReadAsArray().astype(float), np.nan
-    )
+    valid = is_alpha | (band.GetMaskBand().ReadAsArray() > 0)
+    return np.asarray(np.where(valid, band.ReadAsArray().astype(float), np.nan))
 
 
 def main() -> None:

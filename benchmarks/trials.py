@@ -42,7 +42,7 @@ class Lab:
 
         def upscale(image: Image) -> Image:
             mean, std = image.mean(), image.std()
-            return session.validator.estimate((image - mean) / std) * std + mean  # type: ignore[no-any-return]
+            return session.validator.estimate((image - mean) / std) * std + mean
 
         return upscale
 

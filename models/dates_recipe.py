@@ -41,11 +41,11 @@ def train(
     networks = [DatesNetwork(scale) for scale in SCALES]
     for network in networks:
         network.trunk = networks[0].trunk
-    together = nn.ModuleList(networks).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    together = nn.ModuleList(networks).to(memory_format=torch.channels_last)
     _, rate, batch, size, _ = DatesNetwork.hyperparameters
     optimiser = Muon(together.parameters(), rate)
     for step in range(steps):
-        drawn = [sources[each] for each in random.choice(len(SHARES), batch, p=SHARES)]
+        drawn = [sources[each] for each in random.choice(len(SHARES), batch, p=SHARES).tolist()]
         planes, corrections = zip(
             *(each[int(random.integers(len(each)))].patch(size, random) for each in drawn)
         )

@@ -51,7 +51,7 @@ def train(
     student: Distilled, examples: Examples, small_features: finishing.SmallFeatures, stage: Stage
 ) -> None:
     steps, rate, small_features_from = stage
-    student.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    student.to(memory_format=torch.channels_last)
     mixed, batch = has_bfloat16(CPU), student.hyperparameters.batch
     s = in_precision(student, CPU, mixed)
     slopes, patterns, wanted = (

@@ -156,7 +156,7 @@ def _patches(
     shape: tuple[int, ...], largest: float, random: Generator
 ) -> list[tuple[slice, slice]]:
     count = max(round(math.prod(shape) / (14 * largest) ** 2), 2)
-    corners = random.integers(0, shape, (count, 2))
+    corners = random.integers(0, shape, (count, 2)).tolist()
     sizes = np.ceil(
         largest * random.uniform(0.1, 1, (count, 1)) * random.uniform(0.6, 1, (count, 2))
     )

@@ -160,7 +160,7 @@ class Mixture:
     def __init__(
         self, network: Network, ingredients: Sequence[Ingredient], data: dict[str, TrainingData]
     ) -> None:
-        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to(memory_format=torch.channels_last)
         self.s = in_precision(network, CPU, mixed=has_bfloat16(CPU))
         self._ingredients, self._scale = ingredients, network.scale
         self._pools, self._validators = [], []

@@ -271,7 +271,7 @@ def train(corpus: Arrays, steps: int, hold_out: bool) -> bytes:
 
     torch.manual_seed(0)
     network = Sentinel2Network()
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     network.mixed_precision = has_bfloat16(torch.device("cpu"))
     fit(
         start_run(network),

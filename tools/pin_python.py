@@ -9,10 +9,11 @@ from typing import Any
 
 import rattler
 
+from ..cln_plugin.core.about import ROOT
 from ..cln_plugin.runtime.install.packages import REQUIREMENTS
 
 HEADING = "# conda-forge's files and their SHA-256. Written by tools/pin_python.py."
-SPECS = ["python 3.11.* *_cpython", "pip"]
+PYTHON = (ROOT / ".python-version").read_text("utf-8").strip()
 # The oldest system that each platform's packages must run on.
 LINUX = {"__unix": "0", "__linux": "4", "__glibc": "2.28"}
 SYSTEMS = {
@@ -22,6 +23,8 @@ SYSTEMS = {
     "osx-arm64": {"__unix": "0", "__osx": "14"},
     "win-64": {"__win": "10"},
 }
+# ONNX Runtime's last build for macOS 12 on Intel has none for a later Python.
+PYTHONS = {**dict.fromkeys(SYSTEMS, PYTHON), "osx-64": "3.12"}
 # Conda's C++ library would hide the system's, which a newer graphics driver needs.
 CONSTRAINTS = ["libstdcxx <0"]
 
@@ -46,5 +49,6 @@ def pins_of(records: Sequence[Any]) -> list[str]:
 
 if __name__ == "__main__":
     for name in SYSTEMS:
-        lines = [HEADING, *pins_of(asyncio.run(solve(name, SPECS))), ""]
+        specs = [f"python {PYTHONS[name]}.*", "pip"]
+        lines = [HEADING, *pins_of(asyncio.run(solve(name, specs))), ""]
         (REQUIREMENTS / f"python-{name}.txt").write_text("\n".join(lines), "utf-8")

@@ -156,7 +156,7 @@ def _at_centres(date: Samples, rows: slice) -> Image:
     values = np.where(date.valid[rows], date.values[rows], np.float32("nan"))
     down, across = slopes(values) * date.offsets[:, rows]
     step = down + across
-    return values - np.where(np.isnan(step), np.float32(0), step)
+    return np.asarray(values - np.where(np.isnan(step), np.float32(0), step))
 
 
 def _spread(weights: Image, residuals: Image) -> Image:

@@ -31,8 +31,8 @@ def fingerprint(date: Sequence[Samples | None], windows: Sequence[Window]) -> Ar
 
 def repeats(fingerprints: Sequence[Array]) -> list[int | None]:
     """For each date, the first that is the same as it, if one comes before it."""
-    valid = np.isfinite(fingerprints).astype(np.float64)
-    values = np.nan_to_num(fingerprints)
+    stack = np.stack(fingerprints)
+    valid, values = np.isfinite(stack).astype(np.float64), np.nan_to_num(stack)
     common, energy = valid @ valid.T, values**2 @ valid.T
     counts = common.diagonal()
     enough = common >= np.maximum(OVERLAP * np.minimum.outer(counts, counts), FEWEST_PIXELS)

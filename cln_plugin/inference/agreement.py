@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.arrays import Image
+from ..core.arrays import Array, Image
 from ..core.errors import DeviceError
 from ..core.window import Window
 from .cpu import CpuModel
@@ -56,6 +56,6 @@ def _sensitivity(cpu: CpuModel, image: TiledImage, window: Window, expected: Ima
     return _typical_and_worst(shaken.without_margin(cpu.run_tile(shaken, own), own) - expected)
 
 
-def _typical_and_worst(changes: Image) -> Image:
+def _typical_and_worst(changes: Image) -> Array:
     """Both count, or a few sensitive pixels would excuse an error in all the rest."""
     return np.percentile(np.abs(changes), (50, 100))

@@ -102,7 +102,7 @@ def _score(comparison: Comparison, windows: Sequence[Window], scorer: Job) -> It
 
 
 def _range_of(band: MeasuredBand, windows: Sequence[Window], feedback: Feedback) -> float:
-    low, high = np.inf, -np.inf
+    low, high = np.float32(np.inf), np.float32(-np.inf)
     for window in windows:
         feedback.stop_if_cancelled()
         image = band.sensor.read(window).image()

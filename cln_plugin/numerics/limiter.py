@@ -61,7 +61,8 @@ class Footprints(NamedTuple):
         down, inside_down = (array.take(rows, 1)[:, None] for array in _members(self.rows))
         across, inside_across = (array.take(columns, 1) for array in _members(self.columns))
         shape = (-1, len(rows))
-        return (down * width + across).reshape(shape), (inside_down & inside_across).reshape(shape)
+        inside: Array = inside_down & inside_across
+        return (down * width + across).reshape(shape), inside.reshape(shape)
 
 
 class _Limit(NamedTuple):
@@ -108,7 +109,8 @@ def hold_within(
         return
 
     touched = np.flatnonzero(crossed if keep_each_mean else grow(crossed) & covered)
-    index, inside = footprints.pixels(*np.divmod(touched, measured.shape[1]), fine.shape[1])
+    rows, columns = np.divmod(touched, measured.shape[1])
+    index, inside = footprints.pixels(rows, columns, fine.shape[1])
     values = fine.take(index).astype(np.result_type(fine, measured), copy=False)
 
     def each(coarse: Array) -> Array:

@@ -22,7 +22,7 @@ def cubic_kernel(distance: Array) -> Array:
     d = np.abs(distance)
     near = (1.5 * d - 2.5) * d * d + 1
     far = ((2.5 - 0.5 * d) * d - 4) * d + 2
-    return np.where(d < 1, near, np.where(d < 2, far, 0.0))
+    return np.asarray(np.where(d < 1, near, np.where(d < 2, far, 0.0)))
 
 
 def lanczos_kernel(distance: Array) -> Array:

@@ -150,7 +150,8 @@ def _detail(images: Array, usable: Mask) -> Array:
 
 def _centred(images: Image) -> Array:
     """Less the median, which leaves flat ground at exactly zero. Holes are zero too."""
-    return np.nan_to_num(images.astype(np.float64) - np.nanmedian(images, (1, 2), keepdims=True))
+    centred: Array = images.astype(np.float64) - np.nanmedian(images, (1, 2), keepdims=True)
+    return np.nan_to_num(centred)
 
 
 def _standardised(rows: Array) -> Array:

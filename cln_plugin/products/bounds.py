@@ -109,11 +109,11 @@ def _zero_level(labels: Labels, spectrum: str, data: Array) -> float | None:
     for zero in levels:
         below = float((data < zero).mean())
         if zero != levels[-1]:
-            fits = below < MOST_NEGATIVE_SHARE and np.percentile(data, 2) > 0.85 * zero
+            fits = below < MOST_NEGATIVE_SHARE and float(np.percentile(data, 2)) > 0.85 * zero
         elif is_light:
             # A difference of two bands or dates keeps their name, but goes far below zero.
             darkest, brightest = np.percentile(data, (1, 99)) - zero
-            fits = below < MOST_NEGATIVE_SHARE and -darkest <= brightest / 4
+            fits = below < MOST_NEGATIVE_SHARE and bool(-darkest <= brightest / 4)
         else:
             fits = not below or (below < 0.1 and _look_like_reflectances(labels, data))
         if fits:

@@ -12,7 +12,7 @@ import pytest
 import rattler
 from cln_superres.cln_plugin.runtime.install import bootstrap, folders
 from cln_superres.cln_plugin.runtime.install.packages import CUDAS, REQUIREMENTS, Build
-from cln_superres.tools.pin_python import SYSTEMS, pins_of, solve
+from cln_superres.tools.pin_python import PYTHONS, SYSTEMS, pins_of, solve
 
 UV_TARGETS = {
     "linux-64": "x86_64-manylinux_2_28",
@@ -45,12 +45,12 @@ def call(*command, **options):
     return done.stdout
 
 
-def resolved(platform, arguments, python="3.11", target=None):
+def resolved(platform, arguments, python=None, target=None):
     """As `name==version`, for the platform's oldest system. pip can resolve only for its own."""
     options = [word for word in arguments if word.startswith("-")]
     printed = call(
         *(sys.executable, "-m", "uv", "pip", "compile", "-", "--system-certs", "--no-build"),
-        *("--no-header", "--no-annotate", "--python-version", python),
+        *("--no-header", "--no-annotate", "--python-version", python or PYTHONS[platform]),
         *("--python-platform", target or UV_TARGETS[platform], *options),
         input="\n".join(word for word in arguments if word not in options),
         env={**os.environ, "MACOSX_DEPLOYMENT_TARGET": SYSTEMS[platform].get("__osx", "14") + ".0"},
@@ -84,6 +84,7 @@ def test_the_installers_run_on_the_oldest_python_of_qgis(platform):
 def test_pythons_pins_are_whole_and_have_the_channels_checksums(platform):
     pinned = (REQUIREMENTS / f"python-{platform}.txt").read_text().splitlines()[1:]
     files = [line.split()[0].split("/")[1].removesuffix(".conda") for line in pinned]
+    assert any(file.startswith(f"python-{PYTHONS[platform]}.") for file in files)
     specs = [rattler.MatchSpec("{} =={} {}".format(*file.rsplit("-", 2))) for file in files]
     assert pins_of(asyncio.run(solve(platform, specs))) == pinned
 
@@ -101,7 +102,7 @@ def test_the_longest_windows_path(tmp_path):
     for kind in ("webgpu", "cuda13"):
         call(
             *(sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", wheels),
-            *("--platform", "win_amd64", "--python-version", "3.11"),
+            *("--platform", "win_amd64", "--python-version", PYTHONS["win-64"]),
             *resolved("win-64", Build("win-64", kind, training=True).requirements()),
         )
     for wheel in wheels.iterdir():
@@ -109,7 +110,7 @@ def test_the_longest_windows_path(tmp_path):
             paths += [Path(prefix.name, "Lib/site-packages", name) for name in archive.namelist()]
         wheel.unlink()
     compiled = [
-        path.parent / "__pycache__" / f"{path.stem}.cpython-311.pyc"
+        path.parent / "__pycache__" / f"{path.stem}.cpython-3NN.pyc"
         for path in paths
         if path.suffix == ".py"
     ]

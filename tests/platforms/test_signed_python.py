@@ -12,6 +12,8 @@ from cln_superres.cln_plugin.runtime.install import bootstrap, folders
 from cln_superres.cln_plugin.runtime.install.tools import Tools
 from cln_superres.cln_plugin.runtime.platforms import conda_platform, this_computer
 
+PYTHON = f"python{bootstrap.UV_PYTHON}"
+
 
 def script(path, body):
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -22,9 +24,9 @@ def script(path, body):
 
 def stand_in_for_uvs_python(folder):
     """A list of downloads for the real uv, whose only entry is a local archive."""
-    script(folder / "python" / "bin" / "python3.11", "")
-    (folder / "python" / "lib" / "python3.11").mkdir(parents=True)
-    settings = folder / "python" / "lib" / "python3.11" / "_sysconfigdata__linux.py"
+    script(folder / "python" / "bin" / PYTHON, "")
+    (folder / "python" / "lib" / PYTHON).mkdir(parents=True)
+    settings = folder / "python" / "lib" / PYTHON / "_sysconfigdata__linux.py"
     settings.write_text(
         "# system configuration generated and used by the sysconfig module\nbuild_time_vars = {}\n"
     )
@@ -33,7 +35,7 @@ def stand_in_for_uvs_python(folder):
     download = {
         "name": "cpython",
         "major": 3,
-        "minor": 11,
+        "minor": int(bootstrap.UV_PYTHON.partition(".")[2]),
         "patch": 0,
         "os": "linux",
         "libc": "gnu",

@@ -64,7 +64,7 @@ def test_install_break_and_repair_with_cancels_and_a_rival(own_home, scene, monk
         api.setup(
             api.SetupOptions(build="small"), Log(lambda log: "Downloading Python" in log.text)
         )
-    users_packages = tmp_path / "user" / "lib" / "python3.11" / "site-packages"
+    users_packages = tmp_path / "user" / "lib" / python.resolve().name / "site-packages"
     users_packages.mkdir(parents=True)
     (users_packages / "onnxruntime.py").write_text("raise ImportError('the wrong one')")
     monkeypatch.setenv("PYTHONUSERBASE", str(tmp_path / "user"))

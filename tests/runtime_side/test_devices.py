@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -212,10 +213,15 @@ def test_each_real_provider_gives_its_reason(monkeypatch):
         Upscaler(MODEL, "gpu", 64, 4, Log())
 
 
+def pretend_mps(monkeypatch, available):
+    # Cached like the real one, which PyTorch unwraps when it builds its first optimiser.
+    monkeypatch.setattr(torch.backends.mps, "is_available", cache(lambda: available))
+
+
 @pytest.mark.parametrize("name", ["CUDA", "MPS"])
 def test_training_leaves_a_gpu_on_which_a_step_fails(monkeypatch, name):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: name == "CUDA")
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: name == "MPS")
+    pretend_mps(monkeypatch, name == "MPS")
     log, random_state = Log(), torch.get_rng_state()
     assert training.choose_device("auto", log).type == "cpu"
     assert f"a trial step failed on {name}" in log.text
@@ -232,6 +238,6 @@ def test_training_takes_a_gpu_only_if_its_gradients_are_right(monkeypatch, error
         output, gradients, weights = real_step(training.CPU)
         return [output, gradients * (1 if device.type == "cpu" else 1 + error), weights]
 
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    pretend_mps(monkeypatch, True)
     monkeypatch.setattr(training, "trial_step", step)
     assert training.choose_device("auto", Log()).type == chosen

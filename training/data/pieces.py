@@ -187,7 +187,7 @@ def _validation_case(
     best_rows = np.flatnonzero(stripes == np.bincount(stripes, scored_by_row).argmax())
     if scored_by_row[best_rows].sum() < MIN_SCORED:
         return None
-    top, bottom = max(best_rows[0] - CONTEXT, 0), best_rows[-1] + 1 + CONTEXT
+    top, bottom = max(int(best_rows[0]) - CONTEXT, 0), int(best_rows[-1]) + 1 + CONTEXT
     rows = slice(top * scale, bottom * scale)
     stripe = None if coarse is None else coarse[top:bottom].copy()
     return ValidationCase(

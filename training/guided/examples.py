@@ -97,7 +97,8 @@ def batch_loss(
     network: Network, examples: Sequence[Example], random: Generator, step: int
 ) -> Tensor:
     count = network.hyperparameters.batch
-    patches = [_patch(examples[n], random) for n in random.integers(len(examples), size=count)]
+    drawn = random.integers(len(examples), size=count).tolist()
+    patches = [_patch(examples[n], random) for n in drawn]
     batch = list(map(torch.stack, zip(*patches)))
     noise = torch.tensor(CONDITION_NOISE)[:, None, None]
     batch[0][:, -len(noise) :] += torch.randn(count, len(noise), 1, 1) * noise

@@ -41,8 +41,8 @@ def slanted_size(windows: Sequence[Sample], runs: Pair) -> Pair:
         here = image[1:, 1:-1]
         earlier = np.stack([image[1:, :-2], image[:-1, :-2], image[:-1, 1:-1], image[:-1, 2:]])
         known = np.isfinite(earlier + here).all(axis=0)
-        pixels += known.sum()
-        first_pixels += (known & (earlier != here).all(axis=0)).sum()
+        pixels += int(known.sum())
+        first_pixels += int((known & (earlier != here).all(axis=0)).sum())
     # Flat ground and coarse rounding merge blocks, and would make them seem far larger.
     growth = math.sqrt(pixels / max(first_pixels, 1) / (runs[0] * runs[1]))
     return (runs[0] * growth, runs[1] * growth) if 1 < growth < 1.15 else runs

@@ -27,6 +27,7 @@ DOWNLOAD = """
 import pathlib, sys, urllib.request
 pathlib.Path(sys.argv[2]).write_bytes(urllib.request.urlopen(sys.argv[1], timeout=60).read())
 """
+UV_PYTHON = "3.15"
 CONDA_SCRIPT = Path(__file__).with_name("conda_python.py")
 
 
@@ -106,9 +107,9 @@ def _host_pip(tools: Tools, host: Path, variables: dict[str, str]) -> list[objec
 def _uv_python(tools: Tools, uv: Path, variables: dict[str, str]) -> Path:
     folder = tools.scratch / "python"
     tools.run(
-        *(uv / "bin" / "uv", "--no-cache", "--system-certs", "python", "install", "3.11"),
+        *(uv / "bin" / "uv", "--no-cache", "--system-certs", "python", "install", UV_PYTHON),
         *("--no-bin", "--install-dir", folder),
         source="uv's site",
         variables=variables,
     )
-    return next(folder.glob("*/bin/python3.11"))
+    return next(folder.glob(f"*/bin/python{UV_PYTHON}"))

@@ -12,7 +12,7 @@ from ..environment import python_in
 from . import network
 from .bootstrap import PIP_INSTALL, install_python
 from .causes import InstallError
-from .packages import TORCH, TORCH_BUILDS, Build
+from .packages import TORCH_BUILDS, Build
 from .tools import Tools
 
 
@@ -38,7 +38,7 @@ def build_runtime(
         install = (python_in(folder), "-m", "pip", *PIP_INSTALL)
         if variant := build.torch_variant():
             # On its own, because pip would read PyTorch's long list of builds for every package.
-            torch = (*install, "--no-deps", f"{TORCH}+{variant}")
+            torch = (*install, "--no-deps", f"{build.torch()}+{variant}")
             try:
                 tools.run(*torch)  # the user's mirror may have it
             except InstallError:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .nvidia import NvidiaGpu
 
 REQUIREMENTS = ROOT / "resources" / "requirements"
-TORCH = "torch==2.13.0"
+TORCH = "2.16.0"
 TORCH_BUILDS = "https://download.pytorch.org/whl/{}/torch/"
 
 
@@ -21,16 +21,17 @@ class Cuda(NamedTuple):
     oldest_driver: int
     compute_capabilities: tuple[float, float]  # the least and the most that it has kernels for
     onnxruntime: str
+    torch: str
     torch_variant: str
     platforms: tuple[str, ...]
 
 
-# The newest first.
+# The newest first. CUDA 12 has the last ONNX Runtime and PyTorch that were built for it.
 CUDAS = {
     "cuda13": Cuda(
-        580, (7.5, float("inf")), "1.32.0", "cu130", ("linux-64", "win-64", "linux-aarch64")
+        580, (7.5, float("inf")), "1.32.0", TORCH, "cu132", ("linux-64", "win-64", "linux-aarch64")
     ),
-    "cuda12": Cuda(525, (5.0, 9.0), "1.26.0", "cu126", ("linux-64", "win-64")),
+    "cuda12": Cuda(525, (5.0, 9.0), "1.26.0", "2.14.1", "cu126", ("linux-64", "win-64")),
 }
 
 
@@ -44,17 +45,20 @@ class Build(NamedTuple):
         cuda = CUDAS.get(self.kind)
         wanted = [f"onnxruntime-gpu[cuda,cudnn]=={cuda.onnxruntime}" if cuda else "onnxruntime"]
         wanted += ["onnxruntime-ep-webgpu"] * (self.kind != "cpu") + _listed("inference")
-        wanted += [TORCH, *_listed("training")] * self.training
+        wanted += [self.torch(), *_listed("training")] * self.training
         pins = ["pinned"]
         # On Linux, PyTorch's CUDA 12 build pins those libraries itself.
         if cuda and self != Build("linux-64", "cuda12", training=True):
             pins.append(f"pinned-{self.kind}")
         return wanted + [f"--constraint={REQUIREMENTS / name}.txt" for name in pins]
 
+    def torch(self) -> str:
+        return f"torch=={CUDAS[self.kind].torch if self.kind in CUDAS else TORCH}"
+
     def torch_variant(self) -> str | None:
         """PyTorch's name for its build, unless that is the one on the ordinary package index."""
         wanted = CUDAS[self.kind].torch_variant if self.kind in CUDAS else "cpu"
-        ordinary = "cu130" if self.platform.startswith("linux") else "cpu"
+        ordinary = "cu132" if self.platform.startswith("linux") else "cpu"
         return wanted if self.training and wanted != ordinary else None
 
     def megabytes(self) -> tuple[int, int]:
