@@ -83,7 +83,7 @@ test-wine:
 lint: tools
 	$(RUNTIME) -m ruff check .
 	$(RUNTIME) -m ruff format --check .
-	MYPYPATH="$(DEV)/site" $(RUNTIME) -m mypy -p cln_superres
+	MYPYPATH="$(DEV)/site" $(RUNTIME) -m mypy -p cln_superres --num-workers 2
 	PYTHONPATH="$(DEV)/site" $(RUNTIME) -c "from importlinter.cli import lint_imports_command as run; run()" --no-cache
 
 zip:

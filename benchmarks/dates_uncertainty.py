@@ -55,7 +55,8 @@ def sampled(images: Sequence[Image], truth: Image, spectrum: str, composite: boo
     drawn = np.random.default_rng(0).choice(planes, PIXELS_PER_CASE, axis=1)
     # In units of the case's own detail, so that scenes in any units can be scored together.
     unit = np.sqrt(drawn[0].mean())
-    return np.asarray(drawn / np.array([unit**2, 1, unit, unit])[:, None])
+    units = np.array([unit**2, 1, unit, unit])
+    return np.asarray(drawn / units[:, None])
 
 
 def real(arrays: Path, composite: bool) -> Iterator[Array]:

@@ -79,7 +79,8 @@ def median_surface(dates: Sequence[Samples]) -> tuple[Surface, Mask]:
             np.take_along_axis(stack, middle[..., None], -1)[..., 0]
             for middle in ((count[rows] - 1) // 2, count[rows] // 2)
         )
-        nearest = np.minimum(np.maximum(first.values[rows], low), high)
+        raised = np.maximum(first.values[rows], low)
+        nearest = np.minimum(raised, high)
         median[rows] = np.where(first.valid[rows], nearest, (low + high) / 2)
     known = count > 0
     return Surface(at_nodes(fill_holes(median, known, HOLE_RIM))), known

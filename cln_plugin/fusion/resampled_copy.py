@@ -39,8 +39,9 @@ def is_resampled_copy(date: Sequence[Samples | None], inputs: Sequence[Samples])
     detail = np.median(_misfits(values, inner(around, LANCZOS_REACH - 1).mean(axis=(1, 2))))
     rounding = np.diff(np.unique(values)).min(initial=np.inf) / 2
     allowed = min(EXACT * detail + rounding, COARSEST_ROUNDING * detail)
+    distances = abs(TAPS - offsets.T[..., None])
     for kernel in KERNELS:
-        weights = kernel(np.abs(TAPS - offsets.T[..., None]))
+        weights = kernel(distances)
         down, across = weights / weights.sum(axis=-1, keepdims=True)
         resampled = np.einsum("ni,nij,nj->n", down, around, across)
         if np.quantile(_misfits(values, resampled), NEARLY_ALL) < allowed:

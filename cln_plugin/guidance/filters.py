@@ -34,10 +34,12 @@ LANCZOS = Kernel(lanczos_kernel, LANCZOS_REACH)
 def gaussian(sigma: float, reach: float = GAUSSIAN_REACH) -> Kernel:
     """It is lowered to end at zero, so that a fit sees no step when a tap comes into reach."""
     floor = math.exp(-0.5 * reach**2)
-    return Kernel(
-        lambda distance: np.maximum(np.exp(-0.5 * (distance / sigma) ** 2) - floor, 0),
-        max(reach * sigma, 0.5),
-    )
+
+    def weights(distance: Array) -> Array:
+        bell: Array = np.exp(-0.5 * (distance / sigma) ** 2) - floor
+        return bell.clip(0)
+
+    return Kernel(weights, max(reach * sigma, 0.5))
 
 
 def taps(positions: Array, kernel: Kernel, first: int, count: int) -> csr_matrix:

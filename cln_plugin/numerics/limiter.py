@@ -163,4 +163,5 @@ def _members(edges: Array) -> tuple[Array, Mask]:
     """A column of fine pixels for each input pixel along an axis. A short one repeats its last."""
     members = edges[:-1] + np.arange(max(np.diff(edges).max(), 1))[:, None]
     ends = edges[1:]
-    return np.minimum(members, np.maximum(ends - 1, 0)), members < ends
+    last = np.maximum(ends - 1, 0)
+    return np.minimum(members, last), members < ends

@@ -53,7 +53,8 @@ def spectrum_sums(estimates: Mapping[str, Image], truth: Image) -> SpectrumSums 
 
     def transformed(image: Image) -> Array:
         stack = np.array([np.where(known[at], image[at], stand_in[at]) for at in squares], float)
-        return np.fft.fft2((stack - stack.mean(axis=(1, 2), keepdims=True)) * taper)
+        tapered: Array = (stack - stack.mean(axis=(1, 2), keepdims=True)) * taper
+        return np.fft.fft2(tapered)
 
     of_truth = transformed(truth)
     of_estimates = {name: transformed(image) for name, image in estimates.items()}

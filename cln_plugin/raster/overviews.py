@@ -64,6 +64,7 @@ def _means(image: Array, rows: Array, columns: Array) -> Array:
         total = as_floats(image.take(starts, axis))
         for step in range(1, longest):
             # A short cell counts its last row again, which saves masking every row.
-            total += image.take(starts + np.minimum(step, lengths - 1), axis)
+            within = np.minimum(step, lengths - 1)
+            total += image.take(starts + within, axis)
         image, terms = total, terms * longest
     return image / terms

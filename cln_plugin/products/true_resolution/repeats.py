@@ -81,7 +81,8 @@ def _run_length(windows: Sequence[Sample], axis: int) -> float:
         lines = window.lines(axis).pixels
         jumps = np.abs(np.diff(lines[:: max(len(lines) // 64, 1)], append=np.nan)).ravel()
         ends = np.flatnonzero(jumps != 0)  # NaN ends a run too, which then does not count
-        smaller = np.minimum(jumps[ends[:-1]], jumps[ends[1:]])
+        at_ends = jumps[ends]
+        smaller = np.minimum(at_ends[:-1], at_ends[1:])
         every.append(np.diff(ends)[smaller > 0])
         clear.append(np.diff(ends)[smaller > CLEAR_JUMP * window.step])
     runs, least = np.concatenate(clear), 1.0

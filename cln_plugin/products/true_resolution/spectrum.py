@@ -59,7 +59,7 @@ class Spectrum:
             level = by_ring(power)
             # Rounding adds white noise, though less than in theory where the ground is flat.
             noise = min(rounding, max(float((level / white)[:3].min()), 0))
-            levels.append(np.maximum(level - noise * white, np.abs(level) / 10))
+            levels.append(np.maximum(level - noise * white, abs(level) / 10))
         # Neither one cloud's edge nor the noise of a calm sea is to speak for the whole band.
         totals = np.mean(levels, axis=1)
         weights = 1 / (totals + np.median(totals) + 1e-30)
@@ -122,8 +122,9 @@ def traces(windows: Sequence[Sample], axis: int, lag: int = 1) -> list[Trace]:
     for window in windows:
         lines = window.lines(axis).pixels
         slopes = lines[:, lag:] - lines[:, :-lag]
+        bends = slopes[:, lag:] - slopes[:, :-lag]
         # The root keeps a few strong edges from drowning the rest.
-        curvature = np.sqrt(np.abs(slopes[:, lag:] - slopes[:, :-lag]))
+        curvature = np.sqrt(abs(bends))
         known = np.isfinite(curvature)
         if known.any():
             ripple = np.where(known, curvature - curvature[known].mean(), 0)
