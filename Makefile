@@ -55,7 +55,7 @@ test-qgis: tools
 	OMP_NUM_THREADS=1 $(TOOLS) -m pytest tests/qgis_side tests/portable --numprocesses 2 --dist loadfile $(PYTEST_OPTIONS)
 
 test-runtime: tools
-	$(RUNTIME) -m pytest tests/runtime_side $(PYTEST_OPTIONS)
+	OMP_NUM_THREADS=1 $(RUNTIME) -m pytest tests/runtime_side --numprocesses 2 --dist loadfile $(PYTEST_OPTIONS)
 
 # In a folder of its own, so that the runtime stays as users have it.
 test-qt6: tools
