@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -80,6 +81,7 @@ def run(argv: Sequence[str] | None) -> object:
     command = COMMANDS[arguments.job]
     options = command.options.from_values(vars(arguments))
     gdal.UseExceptions()  # this process is ours, unlike QGIS
+    tqdm.set_lock(threading.RLock())  # its own starts a helper process, from Python 3.14
     shape = "{percentage:3.0f}%|{bar:30}| {desc}"
     with tqdm(total=1, bar_format=shape, leave=False, disable=arguments.quiet or None) as bar:
         return command.job(options, _Terminal(bar, arguments.quiet))
