@@ -17,11 +17,11 @@ from ..training.data.pieces import TrainingData
 from ..training.loss.errors import drift
 from ..training.networks.distilled import Distilled
 from ..training.networks.export import load_weights, network_in
-from ..training.trainer.devices import has_bfloat16, in_precision
+from ..training.trainer.devices import CPU, has_bfloat16, in_precision, placed
 from ..training.trainer.optimisers import Muon, rate_factor
 from . import finishing, recipe
 from .lessons import LESSONS, Examples, examples_of
-from .recipe import BASE, CPU
+from .recipe import BASE
 
 SCALE = 3
 # Pixels at a patch's edge have too little context to count.
@@ -51,7 +51,7 @@ def train(
     student: Distilled, examples: Examples, small_features: finishing.SmallFeatures, stage: Stage
 ) -> None:
     steps, rate, small_features_from = stage
-    student.to(memory_format=torch.channels_last)
+    placed(student, CPU)
     mixed, batch = has_bfloat16(CPU), student.hyperparameters.batch
     s = in_precision(student, CPU, mixed)
     slopes, patterns, wanted = (

@@ -24,9 +24,10 @@ from ..training.loss.banks import bank_loss
 from ..training.loss.errors import relative_error
 from ..training.loss.hot_spots import CELL, hot_spot_loss
 from ..training.loss.shapes import shape_loss
+from ..training.trainer.devices import CPU
 from ..training.trainer.fit import start_run, take_step
 from . import recipe
-from .recipe import CPU, Ingredient
+from .recipe import Ingredient
 
 NAMES = [name for name in recipe.RECIPES if name != recipe.BASE]
 STEPS = 1200

@@ -16,8 +16,9 @@ from ..training.loss import banks
 from ..training.loss.hot_spots import cubic_of
 from ..training.loss.shapes import SHARP, draw_shapes
 from ..training.sensor.model import Sensor
+from ..training.trainer.devices import CPU
 from .finishing import QUIET_THERMAL, with_noise
-from .recipe import BASE, CPU, REFLECTIVE
+from .recipe import BASE, REFLECTIVE
 
 PATCH = 32  # coarse pixels a side
 BATCH = 20

@@ -29,11 +29,10 @@ from ..training.loss.shapes import shape_loss
 from ..training.networks import STARTING_NETWORK, Network, build_network
 from ..training.networks.export import export, network_in
 from ..training.sensor.model import Sensor
-from ..training.trainer.devices import has_bfloat16, in_precision
+from ..training.trainer.devices import CPU, has_bfloat16, in_precision, placed
 from ..training.trainer.fit import Budget, fit, start_run
 from ..training.trainer.validation import Validator
 
-CPU = torch.device("cpu")
 PROBAV_DATES = 14
 # A PROBA-V pair is from two dates, and matching hides part of their difference. A model learns only
 # this share of the detail, which keeps it from losing to cubic where they differ most.
@@ -160,7 +159,7 @@ class Mixture:
     def __init__(
         self, network: Network, ingredients: Sequence[Ingredient], data: dict[str, TrainingData]
     ) -> None:
-        network.to(memory_format=torch.channels_last)
+        placed(network, CPU)
         self.s = in_precision(network, CPU, mixed=has_bfloat16(CPU))
         self._ingredients, self._scale = ingredients, network.scale
         self._pools, self._validators = [], []

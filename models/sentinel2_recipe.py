@@ -34,7 +34,7 @@ from ..cln_plugin.numerics.sentinel2_fit import (
 )
 from ..training.networks.export import export
 from ..training.networks.sentinel2 import PHASES, Guides, Sentinel2Network, psf_taps
-from ..training.trainer.devices import has_bfloat16
+from ..training.trainer.devices import CPU, has_bfloat16, placed
 from ..training.trainer.fit import Budget, fit, start_run
 
 STEPS = 8000
@@ -271,8 +271,8 @@ def train(corpus: Arrays, steps: int, hold_out: bool) -> bytes:
 
     torch.manual_seed(0)
     network = Sentinel2Network()
-    network.to(memory_format=torch.channels_last)
-    network.mixed_precision = has_bfloat16(torch.device("cpu"))
+    placed(network, CPU)
+    network.mixed_precision = has_bfloat16(CPU)
     fit(
         start_run(network),
         lambda: batch_loss(network, sentinel2, landsat),

@@ -9,12 +9,13 @@ from cln_superres.cln_plugin.numerics.resampling import cubic, degrade
 from cln_superres.cln_plugin.options.training_settings import TrainingSettings
 from cln_superres.models import distilling, finishing
 from cln_superres.models.lessons import Lesson, examples_of
-from cln_superres.models.recipe import CPU, REFLECTIVE
+from cln_superres.models.recipe import REFLECTIVE
 from cln_superres.training.data.pieces import TrainingData
 from cln_superres.training.data.sampling import TrainingPiece
 from cln_superres.training.guided.examples import _single_band
 from cln_superres.training.networks.distilled import Distilled
 from cln_superres.training.networks.export import bundled_network, starting_network
+from cln_superres.training.trainer.devices import CPU
 from cln_superres.training.trainer.report import _examples
 from cln_superres.training.trainer.session import Session
 from ground import ground, rms
